@@ -28,6 +28,7 @@ from tfprof_core.formats.messages import MessageLike, parse_message, serialized
 from tfprof_core.graphs.graph import data_inputs
 from tfprof_core.protos.graph_pb2 import GraphDef, NodeDef
 from tfprof_core.protos.run_metadata_pb2 import RunMetadata
+from tfprof_core.wording import plural
 
 M = TypeVar("M", bound=Message)
 
@@ -163,8 +164,7 @@ def _unmatched(
     whereabouts = _whereabouts(graph)
     for tensor in filter(missing.__contains__, watches.named):
         if tensor.node in nodes and (outputs := types.of(nodes[tensor.node])):
-            count = len(outputs.types)
-            yield Remark(tensor, f"the node has {count} output{'s' * (count != 1)}")
+            yield Remark(tensor, f"the node has {plural(len(outputs.types), 'output')}")
         else:
             yield Remark(tensor, whereabouts.get(tensor.node, "the graph has no such node"))
 

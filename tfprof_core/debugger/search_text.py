@@ -7,6 +7,7 @@ from tfprof_core.debugger.findings import FIRST_BAD, Finding, TensorState
 from tfprof_core.debugger.rows import call_fields, tensor_fields
 from tfprof_core.debugger.search import Search
 from tfprof_core.storage import printable
+from tfprof_core.wording import plural
 
 # A loop or a function call can have hundreds.
 _INPUTS_ALWAYS_SHOWN = 10
@@ -17,8 +18,8 @@ def search_text(search: Search) -> str:
         return "\n\n".join("\n".join(_finding_lines(each)) for each in search.findings)
     if not search.files_read:
         return "No tensor to look at: no watch matched, or each was mute or excluded."
-    calls = f" of {counted(search.calls, 'call')}" if search.calls else ""
-    read = f"{counted(search.files_read, 'tensor file')}{calls}"
+    calls = f" of {plural(search.calls, 'call')}" if search.calls else ""
+    read = f"{plural(search.files_read, 'tensor file')}{calls}"
     if not search.inf_not_counted:
         return f"No NaN or Inf in {read}."
     return (
@@ -89,7 +90,3 @@ def _state(state: TensorState) -> str:
         f"{name} {fields[name]:.6g}" for name in ("min", "max", "mean") if fields[name] is not None
     )
     return "; ".join(filter(None, [state.state, kind, values]))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

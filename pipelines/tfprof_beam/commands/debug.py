@@ -14,7 +14,7 @@ from tfprof_core.debugger.layout import graph_device
 from tfprof_core.debugger.output_types import OutputTypes, read_given_types
 from tfprof_core.debugger.patterns import add_watches
 from tfprof_core.debugger.search import find_first_nan
-from tfprof_core.debugger.search_text import counted, search_json, search_text
+from tfprof_core.debugger.search_text import search_json, search_text
 from tfprof_core.debugger.sources import is_importable, read_source, read_trace
 from tfprof_core.debugger.watches import read_options
 from tfprof_core.errors import BadInputError, TfprofError, UsageError
@@ -23,6 +23,7 @@ from tfprof_core.formats.contract import READ_FAILURES, describe_failure
 from tfprof_core.protos.debug_pb2 import DebugOptions
 from tfprof_core.protos.graph_pb2 import GraphDef
 from tfprof_core.storage import printable, write_bytes
+from tfprof_core.wording import plural
 
 T = TypeVar("T")
 
@@ -61,7 +62,7 @@ def first_nan(root: str, exclude: re.Pattern[str] | None, as_json: bool) -> None
         click.echo(f"{printable(unreadable)}: {reason}", err=True)
     if search.unreadable and not search.findings:
         raise TfprofError(
-            f"cannot tell: no NaN or Inf in {counted(search.files_read, 'tensor file')}, "
+            f"cannot tell: no NaN or Inf in {plural(search.files_read, 'tensor file')}, "
             f"but {len(search.unreadable):,} of the dump's files cannot be read"
         )
     click.echo(search_json(search) if as_json else search_text(search))
@@ -169,7 +170,7 @@ def _write_graph(out: str, graph: GraphDef) -> None:
 
 def _print_outcome(result: Decoration, unmatched: list[str], runnable: bool) -> None:
     kind = "for TensorFlow to import" if runnable else "as a session does internally"
-    click.echo(f"Watching {counted(len(result.watched), 'tensor')}, {kind}.")
+    click.echo(f"Watching {plural(len(result.watched), 'tensor')}, {kind}.")
     _print_list("Watches that match nothing", [*unmatched, *result.unmatched])
     _print_list("Debug ops left out", result.tolerated)
     if runnable:
