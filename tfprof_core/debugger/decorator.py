@@ -5,16 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
-from google.protobuf.message import DecodeError, Message
-
+from tfprof_core.arguments import message_of
 from tfprof_core.debugger import publish
 from tfprof_core.debugger.instrument import ENTERS, Instrumenter, Target
 from tfprof_core.debugger.layout import graph_device
-from tfprof_core.debugger.output_types import GivenTypes, OutputTypes
+from tfprof_core.debugger.output_types import GivenTypes, OutputTypes, unknown_types_error
 from tfprof_core.debugger.watches import (
-    DecorationError,
     OptionsLike,
     Remark,
     Tensor,
@@ -22,17 +19,12 @@ from tfprof_core.debugger.watches import (
     read_options,
     resolve_watches,
 )
-from tfprof_core.errors import BadInputError
-from tfprof_core.formats.contract import describe_failure
-from tfprof_core.formats.messages import MessageLike, parse_message, serialized
+from tfprof_core.formats.messages import MessageLike
 from tfprof_core.graphs.graph import data_inputs
 from tfprof_core.protos.graph_pb2 import GraphDef, NodeDef
 from tfprof_core.protos.run_metadata_pb2 import RunMetadata
 from tfprof_core.wording import plural
 
-M = TypeVar("M", bound=Message)
-
-_NODES_NAMED_IN_AN_ERROR = 10
 _FED_NODE = re.compile(r"_arg_(.+)_\d+_\d+")
 
 
@@ -78,8 +70,8 @@ class DebugGraphDecorator:
         The result is what a session makes internally or, if `runnable`, a graph that it imports.
         """
         watches = resolve_watches(self._options)
-        result = _parse(graph, GraphDef)
-        types = OutputTypes(result, output_types, _parse(trace, RunMetadata) if trace else None)
+        result = message_of(graph, GraphDef, "graph")
+        types = OutputTypes(result, output_types, message_of(trace, RunMetadata, "trace"))
         _run_one_iteration_at_a_time(result)
         targets = _targets(result, watches, types)
         watched = [Tensor(target.producer.name, target.slot) for target in targets]
@@ -92,16 +84,9 @@ class DebugGraphDecorator:
 
     def publish_graph(self, graph: MessageLike, device_name: str | None = None) -> list[str]:
         """Write `graph` into each dump that the options name, and return the files' paths."""
-        parsed = _parse(graph, GraphDef)
+        parsed = message_of(graph, GraphDef, "graph")
         data = parsed.SerializeToString(deterministic=True)
         return publish.publish_graph(self._options, data, device_name or graph_device(parsed))
-
-
-def _parse(message: MessageLike, message_type: type[M]) -> M:
-    try:
-        return parse_message(serialized(message), message_type)
-    except DecodeError as error:
-        raise BadInputError(f"the {message_type.__name__} is {describe_failure(error)}") from error
 
 
 def _run_one_iteration_at_a_time(graph: GraphDef) -> None:
@@ -143,15 +128,6 @@ def _slots_by_node(tensors: Iterable[Tensor]) -> defaultdict[str, set[int]]:
     for tensor in tensors:
         slots[tensor.node].add(tensor.slot)
     return slots
-
-
-def unknown_types_error(nodes: list[NodeDef]) -> DecorationError:
-    named = [f"{node.name} ({node.op})" for node in nodes[:_NODES_NAMED_IN_AN_ERROR]]
-    more = f" and {len(nodes) - len(named)} more" if len(nodes) > len(named) else ""
-    return DecorationError(
-        f"cannot tell the output types of {', '.join(named)}{more}: "
-        "give the types, or a trace of a step that produced these outputs"
-    )
 
 
 def _unmatched(

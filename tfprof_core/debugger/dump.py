@@ -59,6 +59,12 @@ class Dump:
         having = (g for g in self.graphs_of(file, file.device) if file.tensor.node in g.nodes)
         return next(having, None)
 
+    def watches_of(self, file: TensorFile) -> list[WatchNode]:
+        """The debug nodes that may have written `file`."""
+        graph = self.graph_of(file)
+        watches = graph.watches(file.tensor) if graph else []
+        return [watch for watch in watches if watch.op == file.debug_op]
+
     def op_type(self, file: TensorFile) -> str | None:
         graph = self.graph_of(file)
         return graph.nodes[file.tensor.node].op if graph else None
@@ -74,16 +80,11 @@ class Dump:
             raise BadInputError("holds no tensor")
         tensor = values[0].tensor
         if file.debug_op == SUMMARY:
-            return readings.read_summary(tensor, lambda: [w.bounds for w in self._watches(file)])
+            return readings.read_summary(tensor, lambda: [w.bounds for w in self.watches_of(file)])
         if file.debug_op == NAN_COUNT:
-            dtype = next((watch.dtype for watch in self._watches(file)), None)
+            dtype = next((watch.dtype for watch in self.watches_of(file)), None)
             return readings.read_nan_count(tensor, dtype)
         return readings.read_value(tensor)
-
-    def _watches(self, file: TensorFile) -> list[WatchNode]:
-        graph = self.graph_of(file)
-        watches = graph.watches(file.tensor) if graph else []
-        return [watch for watch in watches if watch.op == file.debug_op]
 
     def _read_calls(self) -> Iterator[Call]:
         built: dict[str, int] = {}

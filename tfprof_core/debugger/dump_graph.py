@@ -43,9 +43,9 @@ class DumpGraph:
     def _original(self, name: str) -> Tensor:
         tensor = Tensor.of_input(name)
         node = self.nodes.get(tensor.node)
-        return (
-            Tensor.of_input(node.input[0]) if node and node.op in _COPIES and node.input else tensor
-        )
+        if node and node.op in _COPIES and node.input:
+            return Tensor.of_input(node.input[0])
+        return tensor
 
 
 def tensor_name(node: NodeDef) -> bytes:

@@ -8,6 +8,7 @@ from tfprof_core.debugger.debug_ops import NAN_COUNT, SUMMARY
 from tfprof_core.debugger.dump import Call, Dump
 from tfprof_core.debugger.dump_files import TensorFile
 from tfprof_core.debugger.dump_graph import DumpGraph, tensor_name
+from tfprof_core.debugger.instrument import ENTERS
 from tfprof_core.debugger.readings import Reading
 from tfprof_core.debugger.watches import Tensor
 
@@ -45,7 +46,7 @@ class Finding(NamedTuple):
 
 @dataclass
 class FirstBad:
-    """Shown readings in order of time, it keeps the first bad one and the first with a NaN.
+    """Keeps the first bad reading that it sees, and the first with a NaN. Go in order of time.
 
     A mask of -inf is often intended, so an Inf does not end the search.
     """
@@ -73,7 +74,7 @@ class _Place(NamedTuple):
 
 
 class _Inquiry:
-    """Looks around one bad file, within its call."""
+    """Finds the state of a bad tensor and of its node's inputs, from the files of the same call."""
 
     def __init__(self, dump: Dump, file: TensorFile, reading: Reading) -> None:
         self._dump, self._file, self._reading = dump, file, reading
@@ -87,9 +88,6 @@ class _Inquiry:
         dump, file = self._dump, self._file
         own = self._files[file.device, file.tensor]
         graph = dump.graph_of(file)
-        watches = [
-            w for w in (graph.watches(file.tensor) if graph else ()) if w.op == file.debug_op
-        ]
         earlier = sum(each.debug_op == file.debug_op and each < file for each in own)
         reading = self._fullest_reading(own)
         output = TensorState(file.device, file.tensor, dump.op_type(file), reading.state, reading)
@@ -97,7 +95,7 @@ class _Inquiry:
         if graph:
             tensors = graph.inputs(graph.nodes[file.tensor.node])
             inputs = [self._input_state(_Place(file.device, graph, each)) for each in tensors]
-        execution = earlier // max(len(watches), 1) + 1
+        execution = earlier // max(len(dump.watches_of(file)), 1) + 1
         return Finding(kind, dump.files.root, file, self._call, execution, output, inputs)
 
     def _fullest_reading(self, own: list[TensorFile]) -> Reading:
@@ -125,7 +123,7 @@ class _Inquiry:
     def _dumped_state(self, place: _Place, files: list[TensorFile]) -> TensorState:
         latest = {each.debug_op: each for each in files if each.micros <= self._file.micros}
         # Nothing waits for a watch on Enter, so its file may come later than its consumer's.
-        if not latest and _op(place) in ("Enter", "RefEnter"):
+        if not latest and _op(place) in ENTERS:
             latest = {each.debug_op: each for each in reversed(files)}
         for file in sorted(latest.values(), key=_detail, reverse=True):
             if reading := self._dump.read(file):

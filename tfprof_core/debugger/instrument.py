@@ -8,10 +8,9 @@ from typing import NamedTuple
 from tfprof_core.debugger import debug_ops
 from tfprof_core.debugger.debug_ops import DebugOp
 from tfprof_core.debugger.dtypes import REFERENCE
-from tfprof_core.debugger.layout import full_device_name
+from tfprof_core.debugger.layout import device_type, full_device_name
 from tfprof_core.debugger.output_types import OutputTypes
 from tfprof_core.debugger.watches import DecorationError, Remark, Tensor, Watch
-from tfprof_core.devices import split_device
 from tfprof_core.errors import BadInputError
 from tfprof_core.protos.graph_pb2 import GraphDef, NodeDef
 
@@ -126,11 +125,6 @@ class Instrumenter:
         node = self.graph.node.add(name=name, op=op)
         node.attr["T"].type = dtype % REFERENCE  # type: ignore[assignment]
         return node
-
-
-def device_type(name: str) -> str:
-    device, _ = split_device(name)
-    return device.type if device else "CPU"
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,4 +1,4 @@
-"""The names of a dump's files and folders."""
+"""The names of a dump's files and folders, and of the devices that they stand for."""
 
 import re
 
@@ -29,6 +29,11 @@ def full_device_name(name: str) -> str:
     if device is None or rest:
         return DEFAULT_DEVICE
     return str(device if device.task else device._replace(task=_LOCAL_TASK))
+
+
+def device_type(name: str) -> str:
+    device, _ = split_device(name)
+    return device.type if device else "CPU"
 
 
 def graph_device(graph: GraphDef) -> str:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from tfprof_core.debugger.dtypes import REFERENCE, dtype_number, dtypes
 from tfprof_core.debugger.signatures import OutputArg, op_signatures
+from tfprof_core.debugger.watches import DecorationError
 from tfprof_core.errors import BadInputError
 from tfprof_core.protos.graph_pb2 import GraphDef, NodeDef
 from tfprof_core.protos.run_metadata_pb2 import RunMetadata
@@ -20,9 +21,10 @@ _CALLS = ("PartitionedCall", "StatefulPartitionedCall", "SymbolicGradient")
 _LOOPS = ("While", "StatelessWhile")
 # The GraphDef version of TensorFlow 1.15, where NextIteration had a CPU kernel of its own.
 _LAST_OF_TENSORFLOW_1 = 134
+_NODES_NAMED_IN_AN_ERROR = 10
 
 
-class Outputs(NamedTuple):
+class NodeOutputs(NamedTuple):
     types: Mapping[int, int]  # by slot
     complete: bool  # a trace shows only the outputs that a step produced
 
@@ -42,14 +44,14 @@ class OutputTypes:
         }
         self._signatures = op_signatures() | self._functions
 
-    def of(self, node: NodeDef) -> Outputs | None:
+    def of(self, node: NodeDef) -> NodeOutputs | None:
         types = self._given.get(node.name)
         if types is None:
             types = self._declared(node)
         if types is not None:
-            return Outputs(dict(enumerate(types)), complete=True)
+            return NodeOutputs(dict(enumerate(types)), complete=True)
         traced = self._traced.get(node.name)
-        return None if traced is None else Outputs(traced, complete=False)
+        return None if traced is None else NodeOutputs(traced, complete=False)
 
     def is_on_host(self, node: NodeDef, slot: int, dtype: int, device_type: str) -> bool:
         """Whether the output is in host memory, whichever device the node is on."""
@@ -78,6 +80,15 @@ class OutputTypes:
                 return None
             types += each
         return types
+
+
+def unknown_types_error(nodes: list[NodeDef]) -> DecorationError:
+    named = [f"{node.name} ({node.op})" for node in nodes[:_NODES_NAMED_IN_AN_ERROR]]
+    more = f" and {len(nodes) - len(named)} more" if len(nodes) > len(named) else ""
+    return DecorationError(
+        f"cannot tell the output types of {', '.join(named)}{more}: "
+        "give the types, or a trace of a step that produced these outputs"
+    )
 
 
 def given_types(given: GivenTypes) -> dict[str, Sequence[int]]:

@@ -79,7 +79,7 @@ class Bounds(NamedTuple):
 
 def read_value(tensor: TensorProto) -> Reading:
     """From the tensor itself, as DebugIdentity dumps it."""
-    dtype, shape = tensor.dtype, _shape([dim.size for dim in tensor.tensor_shape.dim])
+    dtype, shape = tensor.dtype, _shape_of(tensor)
     if dtype in OPAQUE:
         return Reading(dtype, shape)
     if dtype == DT_STRING:
@@ -101,7 +101,7 @@ def read_nan_count(tensor: TensorProto, dtype: int | None) -> Reading:
 
 def read_summary(tensor: TensorProto, find_bounds: Callable[[], Sequence[Bounds]]) -> Reading:
     """`find_bounds` gives those of each known watch that may have written it."""
-    values = _values(tensor, math.prod(_shape([dim.size for dim in tensor.tensor_shape.dim])))
+    values = _values(tensor, math.prod(_shape_of(tensor)))
     if values is None or values.dtype != np.float64 or len(values) < _SUMMARY_SLOTS:
         raise BadInputError(f"not a numeric summary: that is {_SUMMARY_SLOTS} or more doubles")
     slots = values.tolist()
@@ -145,6 +145,10 @@ def _counts(slots: list[float]) -> list[int]:
     if not all(0 <= slot < _MOST_COUNTED for slot in slots):
         raise BadInputError("not a numeric summary: it has a count that is no count")
     return [int(slot) for slot in slots]
+
+
+def _shape_of(tensor: TensorProto) -> tuple[int, ...]:
+    return _shape([dim.size for dim in tensor.tensor_shape.dim])
 
 
 def _shape(sizes: list[int]) -> tuple[int, ...]:

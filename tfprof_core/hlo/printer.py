@@ -5,12 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import SupportsIndex
 
 import numpy as np
-from google.protobuf.message import DecodeError
 
-from tfprof_core.errors import BadInputError
-from tfprof_core.formats.contract import describe_failure
-from tfprof_core.formats.messages import MessageLike, parse_message, serialized
-from tfprof_core.hlo.dumps import ALL_ZEROS, profile_of
+from tfprof_core.arguments import message_of
+from tfprof_core.formats.messages import MessageLike
+from tfprof_core.hlo.dumps import ALL_ZEROS, defect_of, profile_of
 from tfprof_core.hlo.metric_report import Entry, metric_report, running_sum
 from tfprof_core.hlo.profile import Computation, Instruction, Profile, checked_clock
 from tfprof_core.hlo.units import bytes_text, count_text, time_text
@@ -29,12 +27,8 @@ def print_hlo_profile(
     The clock rate is required. Warns if every counter is zero, which gives no text.
     """
     clock_ghz = checked_clock(clock_rate_ghz)
-    try:
-        message = parse_message(serialized(printer_data), HloProfilePrinterData)
-    except DecodeError as error:
-        raise BadInputError(f"not an HloProfilePrinterData: {describe_failure(error)}") from error
-    profile = profile_of(message, counters)
-    if not any(computation.ran for computation in profile.computations):
+    profile = profile_of(message_of(printer_data, HloProfilePrinterData, "printer_data"), counters)
+    if defect_of(profile) == ALL_ZEROS:
         warnings.warn(ALL_ZEROS, stacklevel=2)
     return profile_text(profile, clock_ghz)
 

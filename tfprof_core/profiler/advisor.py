@@ -12,7 +12,7 @@ from tfprof_core.errors import UsageError
 from tfprof_core.executions import Kind, Site
 from tfprof_core.formats.messages import MessageLike
 from tfprof_core.profiler import advice_rules as rules
-from tfprof_core.profiler.arguments import message_of
+from tfprof_core.arguments import message_of
 from tfprof_core.profiler.measures import ACCELERATOR, CPU, MICROS, TIME
 from tfprof_core.profiler.nodes import Node
 from tfprof_core.profiler.option_builder import ProfileOptionBuilder

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tfprof_core.errors import BadInputError
 from tfprof_core.formats.messages import escaped_text
 from tfprof_core.formats.tfrecord import masked_crc
-from tfprof_core.profiler.arguments import reading
+from tfprof_core.arguments import reading
 from tfprof_core.protos import tensor_pb2 as types
 from tfprof_core.protos.checkpoint_pb2 import BundleEntryProto, BundleHeaderProto
 from tfprof_core.storage import LOCAL, read_bytes

@@ -27,7 +27,7 @@ from tfprof_core.graphs.loading import unwrap_graph
 from tfprof_core.graphs.variables import variables_of
 from tfprof_core.profiler import live_graphs
 from tfprof_core.profiler.advisor import AdvisorOptions, advice, advice_text
-from tfprof_core.profiler.arguments import bytes_of, message_of, reading
+from tfprof_core.arguments import bytes_of, message_of, reading
 from tfprof_core.profiler.checkpoints import Checkpoint
 from tfprof_core.profiler.ledger import Ledger
 from tfprof_core.profiler.nodes import CHECKPOINT_VARIABLES, Node, Nodes

@@ -8,6 +8,7 @@ import click
 from google.protobuf import text_format
 
 from tfprof_beam.filesystems import canonical, storage_for
+from tfprof_core.arguments import reading
 from tfprof_core.debugger.debug_ops import SUMMARY
 from tfprof_core.debugger.decorator import DebugGraphDecorator, Decoration
 from tfprof_core.debugger.layout import graph_device
@@ -19,7 +20,6 @@ from tfprof_core.debugger.sources import is_importable, read_source, read_trace
 from tfprof_core.debugger.watches import read_options
 from tfprof_core.errors import BadInputError, TfprofError, UsageError
 from tfprof_core.formats.content import read_content
-from tfprof_core.formats.contract import READ_FAILURES, describe_failure
 from tfprof_core.protos.debug_pb2 import DebugOptions
 from tfprof_core.protos.graph_pb2 import GraphDef
 from tfprof_core.storage import printable, write_bytes
@@ -142,10 +142,8 @@ def decorate(
 
 
 def _read(path: str, parse: Callable[[bytes], T]) -> T:
-    try:
+    with reading(path):
         return parse(read_content(storage_for(canonical(path)), canonical(path)))
-    except READ_FAILURES as error:
-        raise BadInputError(f"{printable(path)}: {describe_failure(error)}") from error
 
 
 def _read_watches(data: bytes) -> DebugOptions:

@@ -18,7 +18,7 @@ from tfprof_core.formats.outcomes import NO_TIMINGS
 from tfprof_core.formats.step_stats import Clock
 from tfprof_core.graphs.embedded import event_graphs
 from tfprof_core.graphs.files import GRAPH, OP_LOG
-from tfprof_core.profiler.arguments import reading
+from tfprof_core.arguments import reading
 from tfprof_core.profiler.option_builder import TRAINABLE_VARIABLES
 from tfprof_core.profiler.profiler import Profiler
 from tfprof_core.profiler.saved.files import SAVED_PROFILE, latest_first

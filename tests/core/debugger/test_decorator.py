@@ -175,7 +175,7 @@ def test_options_may_be_run_options_and_a_misspelt_key_is_refused():
 def test_damaged_arguments_are_clear_errors():
     with pytest.raises(BadInputError, match="DebugOptions"):
         DebugGraphDecorator(b"\x22\x7f\x01")
-    with pytest.raises(BadInputError, match="GraphDef is damaged"):
+    with pytest.raises(BadInputError, match="graph: damaged"):
         decorate(model().SerializeToString()[:-3], watch("x"))
     with pytest.raises(BadInputError, match="'real' is not a data type"):
         decorate(custom(), watch("odd"), output_types={"odd": ["real"]})

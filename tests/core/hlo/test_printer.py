@@ -139,5 +139,5 @@ def test_damaged_printer_data_is_refused():
         text_of(negative)
     with pytest.raises(BadInputError, match="finite"):
         text_of(dump(main=[1, op("a", 1, flop_count=float("nan"))]))
-    with pytest.raises(BadInputError, match="not an HloProfilePrinterData"):
+    with pytest.raises(BadInputError, match="printer_data: damaged"):
         print_hlo_profile(loop().printer_data.SerializeToString()[:-2], [], 2)

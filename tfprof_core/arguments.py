@@ -1,4 +1,4 @@
-"""Message arguments: bytes in any encoding, or a message of ours or of TensorFlow's."""
+"""Reading what a caller hands in, a file or a message, so that a failure names it."""
 
 import contextlib
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import Any
 from tfprof_core.errors import BadInputError, UsageError
 from tfprof_core.formats.contract import READ_FAILURES, describe_failure
 from tfprof_core.formats.messages import M, parse_message, serialized
+from tfprof_core.storage import printable
 
 
 class _NamedError(BadInputError):
@@ -21,11 +22,11 @@ def reading(source: str) -> Iterator[None]:
     except READ_FAILURES as error:
         # Where these nest, the outer name is a file's and the inner one only an argument's.
         cause = error.__cause__ if isinstance(error, _NamedError) and error.__cause__ else error
-        raise _NamedError(f"{source}: {describe_failure(cause)}") from cause
+        raise _NamedError(f"{printable(source)}: {describe_failure(cause)}") from cause
 
 
 def bytes_of(argument: Any, name: str) -> bytes:
-    """Empty for None."""
+    """From bytes, or a message of ours or of TensorFlow's. Empty for None."""
     if argument is None:
         return b""
     try:
@@ -36,5 +37,6 @@ def bytes_of(argument: Any, name: str) -> bytes:
 
 
 def message_of(argument: Any, message_type: type[M], name: str) -> M:
+    """As for `bytes_of`. Bytes may be binary, text or JSON."""
     with reading(name):
         return parse_message(bytes_of(argument, name), message_type)
