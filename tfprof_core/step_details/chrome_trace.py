@@ -1,7 +1,6 @@
-"""The Trace Event Format, which Perfetto and chrome://tracing open."""
+"""A table of slices as a Chrome trace. Arrow writes the JSON, with no Python per slice."""
 
 import json
-from collections.abc import Mapping
 from json.encoder import encode_basestring
 from typing import Any
 
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 
 from tfprof_core.arrays import Ints, run_starts
 from tfprof_core.tables.columns import numbered
+from tfprof_core.trace_events import Event, process_name, thread_name
 
 _OWN_COLUMNS = ("process", "thread", "name", "category", "start_ns", "duration_ns")
 
@@ -23,10 +23,7 @@ def chrome_trace(slices: pa.Table) -> bytes:
     viewer counts them as work.
     """
     process, processes = numbered(slices["process"])
-    events: list[Mapping[str, Any]] = [
-        {"ph": "M", "name": "process_name", "pid": pid, "args": {"name": name}}
-        for pid, name in enumerate(processes.to_pylist(), 1)
-    ]
+    events = [process_name(name, pid) for pid, name in enumerate(processes.to_pylist(), 1)]
     slices = slices.append_column("pid", pa.array(process + 1))
     on_thread = slices["thread"].is_valid()
     work, notes = slices.filter(on_thread), slices.filter(pc.invert(on_thread))
@@ -45,25 +42,24 @@ def chrome_trace(slices: pa.Table) -> bytes:
     return b'{"displayTimeUnit":"ns","traceEvents":[' + body[1:] + b"\n]}\n"
 
 
-def _line(event: Mapping[str, Any]) -> bytes:
+def _line(event: Event) -> bytes:
     return f",\n{json.dumps(event)}".encode()
 
 
-def _threads(work: pa.Table) -> tuple[pa.Array, list[dict[str, Any]]]:
+def _threads(work: pa.Table) -> tuple[pa.Array, list[Event]]:
     """Each slice's thread number, and the events that name those threads."""
     pid, start = work["pid"].to_numpy(), work["start_ns"].to_numpy()
     end = start + work["duration_ns"].to_numpy()
     thread, names = numbered(work["thread"])
     order = np.lexsort([-end, start, thread, pid])
     tid = np.empty(len(work), np.int64)
-    events: list[dict[str, Any]] = []
+    events: list[Event] = []
     for rows in np.split(order, np.flatnonzero(run_starts(pid[order], thread[order])))[1:]:
         track = _tracks(start[rows], end[rows])
         tid[rows] = len(events) + 1 + track
         for number in range(track.max() + 1):
             name = names[thread[rows[0]]].as_py() + (f" ({number + 1})" if number else "")
-            where = {"pid": int(pid[rows[0]]), "tid": len(events) + 1}
-            events.append({"ph": "M", "name": "thread_name", **where, "args": {"name": name}})
+            events.append(thread_name(name, int(pid[rows[0]]), len(events) + 1))
     return pa.array(tid), events
 
 

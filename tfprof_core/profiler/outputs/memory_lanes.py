@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from tfprof_core.executions import Kind
-from tfprof_core.profiler.outputs.events import Event, event, process
+from tfprof_core.trace_events import Event, event, process_name
 from tfprof_core.profiler.records import Record, records_of
 from tfprof_core.profiler.steps import Steps
 
@@ -25,7 +25,7 @@ def memory_events(
     names, counters = [], list[Event]()
     for index, device in enumerate(sorted(by_device)):
         pid, name = first_pid + 2 * index, f"mem usage on:{device}"
-        names += [process(name, pid), process(f"{name} allocations", pid + 1)]
+        names += [process_name(name, pid), process_name(f"{name} allocations", pid + 1)]
         counters += _counters(by_device[device], pid)
     return names, counters
 

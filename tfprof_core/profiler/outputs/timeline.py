@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tfprof_core.executions import Kind
 from tfprof_core.profiler.measures import TIME
 from tfprof_core.profiler.nodes import Node
-from tfprof_core.profiler.outputs.events import Event, event, process
+from tfprof_core.trace_events import Event, event, process_name
 from tfprof_core.profiler.outputs.memory_lanes import memory_events
 from tfprof_core.profiler.steps import Steps
 from tfprof_core.profiler.views.rows import Rows
@@ -39,7 +39,7 @@ def flame_chart(rows: Rows) -> list[Event]:
         next_start[depth:] = [start + micros, start]
         if micros > 0 or not depth:
             if depth > deepest:
-                events.append(process(f"Scope:{depth}", deepest := depth))
+                events.append(process_name(f"Scope:{depth}", deepest := depth))
             arguments = {"name": name, "op": name}
             events.append(event("X", "Op", name, depth, 0, start, dur=micros, args=arguments))
     return events
@@ -51,7 +51,7 @@ def step_timeline(rows: Rows, steps: Steps, step: int) -> list[Event]:
     nodes = {entries.names[entry]: entries.nodes[entry] for (entry,) in rows.members[1:]}
     lanes = _spans_by_lane(nodes, steps, step)
     names = [
-        process(f"Op {'execution' if 'stream' in lane else 'scheduling'} threads: {lane}", pid)
+        process_name(f"Op {'execution' if 'stream' in lane else 'scheduling'} threads: {lane}", pid)
         for pid, lane in enumerate(lanes)
     ]
     placed = {lane: _without_overlaps(spans) for lane, spans in lanes.items()}
