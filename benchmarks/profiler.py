@@ -17,6 +17,8 @@ from tfprof_core.protos.op_log_pb2 import OpLogProto
 from tfprof_core.protos.profiler_pb2 import GraphNodeProto, MultiGraphNodeProto, OptionsProto
 from tfprof_core.protos.run_metadata_pb2 import RunMetadata
 
+# The original takes a second for each step of the LSTM.
+_STEPS = {"resnet": 400, "transformer": 400, "rnn": 100}
 _VIEWS = ("scope", "graph", "op", "code")
 _OUTPUTS = {"message": "none", "text": f"file:outfile={os.devnull}"}
 _LAYER_NODES = 200
@@ -40,10 +42,8 @@ class _Original:
 
 
 def run(work: Path, scale: float) -> None:
-    steps = max(int(400 * scale), 20)
     header = ["add_step", "steps", "tfprof ms", "ours ms", "speed-up", "tfprof KB", "ours KB"]
-    models = ("resnet", "transformer", "rnn")
-    print_table(header, (_step_row(model, grown(work, model, steps), steps) for model in models))
+    print_table(header, (_step_row(work, model, scale) for model in _STEPS))
 
     nodes = max(int(10_000 * scale), 2 * _LAYER_NODES)
     theirs, ours = (in_fresh_process(_time_views, each, nodes) for each in (_Original, Profiler))
@@ -53,7 +53,9 @@ def run(work: Path, scale: float) -> None:
     )
 
 
-def _step_row(model: str, folder: Path, steps: int) -> list[Any]:
+def _step_row(work: Path, model: str, scale: float) -> list[Any]:
+    steps = max(int(_STEPS[model] * scale), 20)
+    folder = grown(work, model, steps)
     (their_ms, their_kb), (ms, kb) = (
         in_fresh_process(_add_steps, each, folder) for each in (_Original, Profiler)
     )

@@ -16,34 +16,36 @@ from benchmarks.harness.workloads import grown, made_once, step_files
 from tests.core.hlo.support import RECORDED, recorded
 from tests.support import natives
 from tfprof_core import StatSummarizer, print_hlo_profile
-from tfprof_core.formats.transpose import twin_class
+from tfprof_core.formats.twins import twin_class
 from tfprof_core.protos.hlo_profile_pb2 import HloExecutionProfileData
 from tfprof_core.protos.run_metadata_pb2 import RunMetadata
 
-_STEPS = 1000
+# A step of the LSTM has ten times the records of the others.
+_STEPS = {"resnet": 1000, "transformer": 1000, "rnn": 100}
 _LOGGED_EXECUTIONS = 10_000
 _CLOCK_GHZ = 2.6
 
 
 def run(work: Path, scale: float) -> None:
-    steps = max(int(_STEPS * scale), 20)
-    print(f"\nCPU time for {steps:,} steps that are in memory, and for the text at the end.")
+    steps = {model: max(int(count * scale), 20) for model, count in _STEPS.items()}
+    print("\nCPU time for steps that are in memory, and for the text at the end.")
     print_table(
-        ["model", "TensorFlow, ms a step", "StatSummarizer, ms a step", "times as fast"],
-        (
-            _class_row(model, grown(work, model, steps))
-            for model in ("resnet", "transformer", "rnn")
-        ),
+        ["model", "steps", "TensorFlow, ms a step", "StatSummarizer, ms a step", "times as fast"],
+        (_class_row(work, model, count) for model, count in steps.items()),
     )
     print_table(
         ["HLO instructions", "PrintHloProfile, ms", "print_hlo_profile, ms"], _printer_rows()
     )
-    print_table(["command", "input", "seconds", "peak GiB"], _command_rows(work, steps, scale))
+    print_table(
+        ["command", "input", "seconds", "CPU s", "peak GiB"],
+        _command_rows(work, steps["resnet"], scale),
+    )
 
 
-def _class_row(model: str, folder: Path) -> list[Any]:
+def _class_row(work: Path, model: str, steps: int) -> list[Any]:
+    folder = grown(work, model, steps)
     theirs, ours = (in_fresh_process(_time_class, folder, original) for original in (True, False))
-    return [model, theirs, ours, theirs / ours]
+    return [model, steps, theirs, ours, theirs / ours]
 
 
 def _time_class(folder: Path, original: bool) -> float:
@@ -100,4 +102,4 @@ def _command_rows(work: Path, steps: int, scale: float) -> Iterator[list[Any]]:
         (log, ["run", logs, "--out", work / "out" / "hlo", "--force"]),
     ):
         usage = time_command([*TFPROF, *arguments])
-        yield [f"tfprof {arguments[0]}", about, usage.seconds, usage.peak_gib]
+        yield [f"tfprof {arguments[0]}", about, *usage]
