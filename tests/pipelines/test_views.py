@@ -102,6 +102,7 @@ def test_each_flag_sets_its_own_option(tfprof, flags, root):
     ("line", "status", "message"),
     [
         ("scope", 2, "give a run's folder"),
+        ("scope gone", 2, "gone: no such folder"),
         ("scope run --max_depth=deep", 2, "--max_depth"),
         ("scope run --output=timeline", 2, "names no file"),
         ("scope run --step=3", 2, "Steps: 9, 10"),

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from tfprof_core.accounting.intervals import extents, merged_lengths
+from tfprof_core.arguments import message_of
 from tfprof_core.arrays import Ints, any_by
 from tfprof_core.devices import is_gpu
 from tfprof_core.errors import UsageError
 from tfprof_core.executions import Kind, Site
 from tfprof_core.formats.messages import MessageLike
 from tfprof_core.profiler import advice_rules as rules
-from tfprof_core.arguments import message_of
 from tfprof_core.profiler.measures import ACCELERATOR, CPU, MICROS, TIME
 from tfprof_core.profiler.nodes import Node
 from tfprof_core.profiler.option_builder import ProfileOptionBuilder

@@ -1,5 +1,6 @@
 """Variables of a V2 checkpoint: an index in LevelDB's table format, and files of raw values."""
 
+import contextlib
 import glob
 import math
 import os
@@ -11,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tfprof_core.arguments import reading
 from tfprof_core.errors import BadInputError
 from tfprof_core.formats.messages import escaped_text
 from tfprof_core.formats.tfrecord import masked_crc
-from tfprof_core.arguments import reading
 from tfprof_core.protos import tensor_pb2 as types
 from tfprof_core.protos.checkpoint_pb2 import BundleEntryProto, BundleHeaderProto
-from tfprof_core.storage import LOCAL, read_bytes
+from tfprof_core.storage import LOCAL, Storage, read_bytes
 
 _TABLE_MAGIC = (0xDB4775248B80FB57).to_bytes(8, "little")
 _FOOTER_BYTES = 48
@@ -49,11 +50,12 @@ class Variable(NamedTuple):
 class Checkpoint:
     """Values stay on disk until they are asked for."""
 
-    def __init__(self, path: str) -> None:
-        self._prefix = _prefix_of(path)
+    def __init__(self, path: str, storage: Storage = LOCAL) -> None:
+        self._storage = storage
+        self._prefix = _prefix_of(storage, path)
         index = f"{self._prefix}.index"
         with reading(index):
-            entries = _read_table(read_bytes(LOCAL, index))
+            entries = _read_table(read_bytes(storage, index))
             self._header = BundleHeaderProto.FromString(entries.pop(b"", b""))
             # The keys of a partitioned variable's slices start with a zero byte.
             self._entries = {
@@ -73,7 +75,7 @@ class Checkpoint:
             return None
         path = f"{self._prefix}.data-{entry.shard_id:05}-of-{self._header.num_shards:05}"
         shape = [dim.size for dim in entry.shape.dim]
-        with reading(path), LOCAL.open(path) as file:
+        with reading(path), self._storage.open(path) as file:
             file.seek(entry.offset)
             data = file.read(entry.size)
             if len(data) < entry.size:
@@ -89,11 +91,12 @@ class Checkpoint:
         return Variable(entry.dtype, values.reshape(shape))
 
 
-def _prefix_of(path: str) -> str:
+def _prefix_of(storage: Storage, path: str) -> str:
     for prefix in (path, _PART_OF_CHECKPOINT.sub("", path)):
-        if os.path.isfile(f"{prefix}.index"):
+        if storage.exists(f"{prefix}.index"):
             return prefix
-    if any(map(_is_table, [path, *glob.glob(glob.escape(path) + _V1_SHARD)])):
+    shards = storage.glob(glob.escape(path) + _V1_SHARD)
+    if any(_is_table(storage, each) for each in (path, *shards)):
         raise BadInputError(
             f"{path}: a V1 checkpoint, which is not supported. Restore it and save it again with "
             "tf.compat.v1.train.Saver, which writes V2"
@@ -103,15 +106,14 @@ def _prefix_of(path: str) -> str:
     )
 
 
-def _is_table(path: str) -> bool:
-    if not os.path.isfile(path) or os.path.getsize(path) < _FOOTER_BYTES:
-        return False
-    with LOCAL.open(path) as file:
+def _is_table(storage: Storage, path: str) -> bool:
+    with contextlib.suppress(OSError), storage.open(path) as file:
         file.seek(-len(_TABLE_MAGIC), os.SEEK_END)
         return file.read() == _TABLE_MAGIC
+    return False
 
 
-def _varints(data: bytes, at: int, count: int) -> tuple[list[int], int]:
+def _read_varints(data: bytes, at: int, count: int) -> tuple[list[int], int]:
     """`count` numbers, and the position after them."""
     numbers = []
     for _ in range(count):
@@ -129,7 +131,7 @@ def _varints(data: bytes, at: int, count: int) -> tuple[list[int], int]:
 
 def _strings(data: bytes, count: int) -> NDArray[Any]:
     """All the lengths come first, then their checksum, then the strings."""
-    lengths, at = _varints(data, 0, count)
+    lengths, at = _read_varints(data, 0, count)
     at += 4
     texts = [escaped_text(data[at : (at := at + length)]) for length in lengths]
     return np.array(texts, object)
@@ -138,10 +140,10 @@ def _strings(data: bytes, count: int) -> NDArray[Any]:
 def _read_table(data: bytes) -> dict[bytes, bytes]:
     if len(data) < _FOOTER_BYTES or not data.endswith(_TABLE_MAGIC):
         raise BadInputError("cut short, or not a checkpoint's index")
-    (_, _, *index), _ = _varints(data, len(data) - _FOOTER_BYTES, 4)
+    (_, _, *index), _ = _read_varints(data, len(data) - _FOOTER_BYTES, 4)
     entries: dict[bytes, bytes] = {}
     for _, handle in _read_block(data, *index):
-        entries.update(_read_block(data, *_varints(handle, 0, 2)[0]))
+        entries.update(_read_block(data, *_read_varints(handle, 0, 2)[0]))
     return entries
 
 
@@ -152,10 +154,10 @@ def _read_block(data: bytes, offset: int, size: int) -> Iterator[tuple[bytes, by
         raise BadInputError(f"wrong checksum on the block at byte {offset}")
     block = data[offset : end - 1]
     if data[end - 1] == _SNAPPY:
-        block = pa.decompress(block, _varints(block, 0, 1)[0][0], "snappy", asbytes=True)
+        block = pa.decompress(block, _read_varints(block, 0, 1)[0][0], "snappy", asbytes=True)
     restarts = int.from_bytes(block[-4:], "little")
     key, at = b"", 0
     while at < len(block) - 4 * (restarts + 1):
-        (shared, added, length), at = _varints(block, at, 3)
+        (shared, added, length), at = _read_varints(block, at, 3)
         key = key[:shared] + block[at : (at := at + added)]
         yield key, block[at : (at := at + length)]

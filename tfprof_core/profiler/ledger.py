@@ -2,14 +2,17 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tfprof_core.arrays import Bools, Ints, run_starts, sum_by
 from tfprof_core.executions import UNKNOWN
+from tfprof_core.flops.formulas import formula_of
+from tfprof_core.flops.recipes import static_flops
 from tfprof_core.graphs.families import op_family
+from tfprof_core.graphs.graph import Graph
 from tfprof_core.profiler.measures import FLOPS, PARAMS, RUNS
 from tfprof_core.profiler.nodes import Node, Nodes
 from tfprof_core.profiler.patterns import Patterns
@@ -18,7 +21,7 @@ from tfprof_core.vocabulary import Vocabulary
 
 
 class Entries:
-    """Nodes as a view counts them, in name order."""
+    """What a view adds up, in name order: each entry is a node and the op types it is shown as."""
 
     def __init__(self, nodes: list[Node], ops: list[tuple[str, ...]]) -> None:
         self.nodes = nodes
@@ -47,7 +50,7 @@ class Entries:
 
 
 class Sheet(NamedTuple):
-    """Figures are sums over `steps` steps. Dividing last keeps what flooring each would lose."""
+    """Each entry's figures, added up over `steps` steps. Dividing last loses no fractions."""
 
     entries: Entries
     sums: Ints  # a row for each of MEASURES, a column per entry
@@ -59,19 +62,22 @@ class Sheet(NamedTuple):
 
 
 class Ledger:
-    """Valid until a graph, an op log or a step adds a node, a type or a device."""
+    """Joins what graphs say of the nodes with what the steps measured.
 
-    def __init__(self, nodes: Nodes, steps: Steps, static_flops: Callable[[Node], int]) -> None:
+    It is valid until a graph, an op log or a step adds a node, a type or a device.
+    """
+
+    def __init__(self, nodes: Nodes, steps: Steps, graphs: Sequence[Graph]) -> None:
         self.nodes = nodes
         self.steps = steps
         self.revision = steps.revision
-        self._static_flops = static_flops
+        self._graphs = graphs
 
         known = nodes.by_name
         ran = [name for name, _ in steps.roles]
         idle = list(known.keys() - ran)
         names = ran + idle
-        ops = [shown_type(known[name].op, op) for name, op in steps.roles]
+        ops = [_shown_type(known[name].op, op) for name, op in steps.roles]
         ops += [known[name].op for name in idle]
         # A pair is a node with one of the types that it is shown as.
         order = sorted(sorted(range(len(ops)), key=ops.__getitem__), key=names.__getitem__)
@@ -129,6 +135,11 @@ class Ledger:
             [n.logged_flops or self._static_flops(n) for n in self._pair_nodes], np.int64
         )
 
+    def _static_flops(self, node: Node) -> int:
+        defined = next(filter(None, (graph.top.node(node.name) for graph in self._graphs)), None)
+        flops = static_flops(defined) if defined and formula_of(node.op) else 0
+        return UNKNOWN if flops is None else flops
+
     def _where_unchanged(self, values: Sequence[int]) -> Ints:
         """What is known of a node's own op says nothing of a fused kernel that took its name."""
         same = [node.op == op for node, op in zip(self._pair_nodes, self._pair_ops, strict=True)]
@@ -136,7 +147,7 @@ class Ledger:
 
 
 @functools.lru_cache(maxsize=4096)
-def shown_type(defined: str, executed: str) -> str:
+def _shown_type(defined: str, executed: str) -> str:
     """The executed type, unless it is only this build's kernel for the graph's own op."""
     return executed if executed and op_family(executed) != op_family(defined) else defined
 

@@ -9,6 +9,24 @@ from tfprof_core.protos.graph_pb2 import GraphDef
 from tfprof_core.protos.op_log_pb2 import OpLogProto
 
 
+class Follower:
+    """Exports a graph again only when it has grown, and the stacks of its new ops alone."""
+
+    def __init__(self) -> None:
+        self.graph: Any = None
+        self._version: int | None = None
+        self._ops = 0
+
+    def news(self, graph: Any) -> tuple[GraphDef | None, OpLogProto | None]:
+        if graph is not self.graph:
+            self.graph, self._version, self._ops = graph, None, 0
+        if graph.version == self._version:
+            return None, None
+        definition, log = export(graph, traces=True, first_op=self._ops)
+        self._version, self._ops = graph.version, len(definition.node)
+        return definition, log
+
+
 def is_live(graph: Any) -> bool:
     return hasattr(graph, "as_graph_def")
 

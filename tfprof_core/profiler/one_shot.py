@@ -3,10 +3,10 @@
 import os
 from typing import Any
 
+from tfprof_core.arguments import bytes_of
 from tfprof_core.formats.messages import MessageLike
 from tfprof_core.profiler import live_graphs
 from tfprof_core.profiler.advisor import AdvisorOptions
-from tfprof_core.arguments import bytes_of
 from tfprof_core.profiler.option_builder import ProfileOptionBuilder
 from tfprof_core.profiler.options import OptionsLike
 from tfprof_core.profiler.outputs.report import write_file

@@ -5,9 +5,9 @@ import difflib
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from tfprof_core.arguments import message_of
 from tfprof_core.errors import UsageError
 from tfprof_core.formats.messages import MessageLike
-from tfprof_core.arguments import message_of
 from tfprof_core.profiler.measures import BY_OPTION, MEASURES
 from tfprof_core.profiler.patterns import Patterns
 from tfprof_core.protos.profiler_pb2 import OptionsProto

@@ -3,18 +3,16 @@
 import dataclasses
 import numbers
 import os
-import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self, cast
 
 import numpy as np
 
 from tfprof_core.accounting.accountant import Accountant
+from tfprof_core.arguments import bytes_of, message_of, reading
 from tfprof_core.errors import UsageError
-from tfprof_core.executions import UNKNOWN, Executions, Site, Step
-from tfprof_core.flops.formulas import formula_of
-from tfprof_core.flops.recipes import static_flops
+from tfprof_core.executions import Executions, Site, Step
 from tfprof_core.formats.content import read_content
 from tfprof_core.formats.contract import ReadContext
 from tfprof_core.formats.messages import MessageLike
@@ -27,13 +25,12 @@ from tfprof_core.graphs.loading import unwrap_graph
 from tfprof_core.graphs.variables import variables_of
 from tfprof_core.profiler import live_graphs
 from tfprof_core.profiler.advisor import AdvisorOptions, advice, advice_text
-from tfprof_core.arguments import bytes_of, message_of, reading
 from tfprof_core.profiler.checkpoints import Checkpoint
 from tfprof_core.profiler.ledger import Ledger
-from tfprof_core.profiler.nodes import CHECKPOINT_VARIABLES, Node, Nodes
+from tfprof_core.profiler.nodes import CHECKPOINT_VARIABLES, Nodes
 from tfprof_core.profiler.option_builder import TRAINABLE_VARIABLES, ProfileOptionBuilder
 from tfprof_core.profiler.options import Options, OptionsLike, check_choice
-from tfprof_core.profiler.outputs.report import report, write_file
+from tfprof_core.profiler.outputs.report import missing_inputs, report, write_file
 from tfprof_core.profiler.saved.reading import SavedProfile
 from tfprof_core.profiler.saved.writing import op_log_message, profile_message
 from tfprof_core.profiler.steps import Steps
@@ -42,7 +39,7 @@ from tfprof_core.profiler.views.viewer import Viewer
 from tfprof_core.protos.graph_pb2 import GraphDef
 from tfprof_core.protos.op_log_pb2 import OpLogProto
 from tfprof_core.protos.profiler_pb2 import AdviceProto, GraphNodeProto, MultiGraphNodeProto
-from tfprof_core.storage import LOCAL
+from tfprof_core.storage import LOCAL, Storage
 from tfprof_core.vocabulary import Vocabulary
 
 COMMANDS = (*map(str, View), "advise")
@@ -66,16 +63,14 @@ class Profiler:
         self._checkpoint: Checkpoint | None = None
         self._cached_viewer: Viewer | None = None
         self._last_graph = b""
-        self._live_graph: Any = None
-        self._live_version: Any = None
-        self._live_ops = 0
+        self._live = live_graphs.Follower()
         self.add_graph(live_graphs.or_default_graph(graph), op_log)
 
     @classmethod
-    def from_file(cls, path: Path) -> Self:
+    def from_file(cls, path: Path, storage: Storage = LOCAL) -> Self:
         """Load what `write_profile` wrote, or TensorFlow's profile_N."""
         with reading(os.fspath(path)):
-            return cls.from_string(read_content(LOCAL, os.fspath(path)))
+            return cls.from_string(read_content(storage, os.fspath(path)))
 
     @classmethod
     def from_string(cls, profile: MessageLike) -> Self:
@@ -112,7 +107,7 @@ class Profiler:
         """Add a graph's new nodes, then an op log's facts. Either may be None."""
         generated = None
         if live_graphs.is_live(graph):
-            graph, generated = self._export(graph)
+            graph, generated = self._live.news(graph)
         data = bytes_of(graph, "graph")
         if data and data != self._last_graph:
             with reading("graph"):
@@ -124,9 +119,9 @@ class Profiler:
                 self._nodes.add_op_log(message_of(log, OpLogProto, "op log"))
                 self._cached_viewer = None
 
-    def add_checkpoint(self, path: Path) -> None:
+    def add_checkpoint(self, path: Path, storage: Storage = LOCAL) -> None:
         """Give the `tensor_value` column its values, and their nodes `_checkpoint_variables`."""
-        self._checkpoint = Checkpoint(os.fspath(path))
+        self._checkpoint = Checkpoint(os.fspath(path), storage)
         if self._nodes.by_name.keys().isdisjoint(self._checkpoint.names):
             warnings.warn(f"{path}: no variable in it has the name of a node", stacklevel=2)
         self._nodes.add_type(self._checkpoint.names, CHECKPOINT_VARIABLES)
@@ -142,12 +137,12 @@ class Profiler:
         """Add a RunMetadata, to the step of that number if there is one. Returns `coverage`."""
         if not isinstance(step, numbers.Integral) or not 0 <= step < 2**63:
             raise UsageError(f"step: expected a whole number from 0, but got {step!r}")
-        self.add_graph(self._live_graph if graph is None else graph)
+        self.add_graph(self._live.graph if graph is None else graph)
         with reading(f"step {step}"):
             raw = split_trace(Step(""), bytes_of(run_meta, "run_meta"))
             executions = self._decoder.decode([raw]) if any(raw.records) else None
         if executions and executions.counted.any():
-            self.add_executions([int(step)], executions)
+            self.add_executions([int(step)], _without_negative_durations(executions, step))
         else:
             warnings.warn(f"step {step} is not added, as it {NO_TIMINGS}", stacklevel=2)
         self.add_graph(None, op_log)
@@ -155,30 +150,24 @@ class Profiler:
 
     def add_executions(self, steps: Sequence[int], executions: Executions) -> None:
         """Add what a reader gave, with a step number for each of its steps."""
-        if executions.duration_ns.min(initial=0) < 0:
-            problem = "has records of negative duration, whose time is left out"
-            warnings.warn(f"step {', '.join(map(str, steps))} {problem}", stacklevel=3)
-            duration_ns = np.maximum(executions.duration_ns, 0)
-            executions = dataclasses.replace(
-                executions, duration_ns=duration_ns, own_ns=duration_ns
-            )
         prepared = self._accountant.prepare(executions)
         for index, step in enumerate(steps):
             one = prepared.where(prepared.step == index)
             alone = dataclasses.replace(one, steps=[one.steps[index]], step=one.step - index)
             self._steps.add(step, alone)
 
+    def renumber_steps(self, new_numbers: Mapping[int, int]) -> None:
+        """For steps whose numbers are settled only once all are read. The result must be unique."""
+        self._steps.renumber(new_numbers)
+
     @property
     def coverage(self) -> float:
         """The share of the nodes that have run. One that no graph defines counts from run two."""
-        needed = 2 - self._nodes.defined
-        return int(np.count_nonzero(self._steps.records_by_node() >= needed)) / (
-            len(needed) + 1e-10
-        )
+        return self._steps.coverage
 
     def peak_memory(self, step: int = -1) -> dict[str, int]:
         """The most bytes that each allocator held at once, in one step or by default in any."""
-        self._check_step(step)
+        self._steps.check_number(step)
         return self._steps.high_water(step)
 
     def profile(
@@ -189,8 +178,8 @@ class Profiler:
             return self.advise(options)
         view = View(command)
         checked = Options(ProfileOptionBuilder().build() if options is None else options)
-        self._check_step(checked.step)
-        for problem in self._missing_inputs(view, checked):
+        self._steps.check_number(checked.step)
+        for problem in missing_inputs(self._viewer.ledger, view, checked, self._checkpoint):
             warnings.warn(problem, stacklevel=2)
         return report(self._viewer, view, checked, self._checkpoint, banners)
 
@@ -226,18 +215,8 @@ class Profiler:
     @property
     def _viewer(self) -> Viewer:
         if not self._cached_viewer or self._cached_viewer.ledger.revision != self._steps.revision:
-            self._cached_viewer = Viewer(Ledger(self._nodes, self._steps, self._static_flops))
+            self._cached_viewer = Viewer(Ledger(self._nodes, self._steps, self._graphs))
         return self._cached_viewer
-
-    def _export(self, graph: Any) -> tuple[GraphDef | None, OpLogProto | None]:
-        """Nothing while the graph stays as it was."""
-        if graph is not self._live_graph:
-            self._live_graph, self._live_version, self._live_ops = graph, None, 0
-        if graph.version == self._live_version:
-            return None, None
-        definition, log = live_graphs.export(graph, traces=True, first_op=self._live_ops)
-        self._live_version, self._live_ops = graph.version, len(definition.node)
-        return definition, log
 
     def _add_definitions(self, data: bytes) -> None:
         binary, trainable = unwrap_graph(data)
@@ -248,24 +227,11 @@ class Profiler:
         self._nodes.add_type(trainable or (), TRAINABLE_VARIABLES)
         self._cached_viewer = None
 
-    def _static_flops(self, node: Node) -> int:
-        defined = next(filter(None, (graph.top.node(node.name) for graph in self._graphs)), None)
-        flops = static_flops(defined) if defined and formula_of(node.op) else 0
-        return UNKNOWN if flops is None else flops
 
-    def _check_step(self, step: int) -> None:
-        if step >= 0 and step not in self._steps:
-            known = textwrap.shorten(", ".join(map(str, self.steps)), 100) or "none"
-            raise UsageError(f"step: there is no step {step}. Steps: {known}; -1 is their mean")
-
-    def _missing_inputs(self, view: View, options: Options) -> Iterator[str]:
-        if view is View.CODE and not self._nodes.has_traces:
-            yield "the code view needs Python stacks: give a tf.Graph, or an op log with traces"
-        if "float_ops" in options.select and (count := self._viewer.ledger.lacking_shapes):
-            yield f"the FLOPs of {count} nodes are left out for lack of shapes: add a step"
-        if "tensor_value" in options.select and not self._checkpoint:
-            yield "tensor_value needs a checkpoint"
-        if options.account.expressions == (TRAINABLE_VARIABLES,) and not any(
-            TRAINABLE_VARIABLES in node.logged_types for node in self._nodes
-        ):
-            yield "no variable is known to be trainable: give a tf.Graph, MetaGraphDef or op log"
+def _without_negative_durations(executions: Executions, step: int) -> Executions:
+    if executions.duration_ns.min() >= 0:
+        return executions
+    problem = "has records of negative duration, whose time is left out"
+    warnings.warn(f"step {step} {problem}", stacklevel=3)
+    duration_ns = np.maximum(executions.duration_ns, 0)
+    return dataclasses.replace(executions, duration_ns=duration_ns, own_ns=duration_ns)

@@ -1,7 +1,8 @@
 """The steps that a profiler holds, and their figures by node and executed op type."""
 
 import dataclasses
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from tfprof_core.accounting.memory import allocator_marks
 from tfprof_core.accounting.names import NO_OP_TYPE, Names
 from tfprof_core.accounting.nodes import node_figures
 from tfprof_core.arrays import NO_INTS, Ints, sum_by
+from tfprof_core.errors import UsageError
 from tfprof_core.executions import BYTE_FIGURES, UNKNOWN, Executions, Kind, Memory, Outputs, Site
 from tfprof_core.profiler.measures import ACCELERATOR, BYTES, CPU, FLOPS, MEASURES, RUNS, TIME
 from tfprof_core.profiler.nodes import Nodes
@@ -30,14 +32,17 @@ class _Names(Names):
 
 
 class Steps:
-    """Sums have a row for each of MEASURES and a column for each role."""
+    """Sums have a row for each of MEASURES and a column for each role.
+
+    A role is a node's name with the op type that it ran as, empty if that is not recorded. Fusion
+    can give one node several.
+    """
 
     def __init__(self, nodes: Nodes) -> None:
         # glibc keeps freed memory up to the size of the largest block so far. Without this one,
         # it would return each step's scratch space to the system and fault it in again.
         np.empty(_SCRATCH_BYTES, np.uint8)
         self.sites = Vocabulary[Site]()
-        # A node's name and the type it ran as, empty if not recorded. Fusion can give it several.
         self.roles = Vocabulary[tuple[str, str]]()
         self.lacks_streams = False
         # Rises whenever a step changes more than figures.
@@ -56,12 +61,17 @@ class Steps:
     def __len__(self) -> int:
         return len(self._packed)
 
-    def __contains__(self, step: int) -> bool:
-        return step in self._packed
-
     @property
     def numbers(self) -> list[int]:
         return sorted(self._packed)
+
+    def check_number(self, step: int) -> None:
+        if step >= 0 and step not in self._packed:
+            known = textwrap.shorten(", ".join(map(str, self.numbers)), 100) or "none"
+            raise UsageError(f"step: there is no step {step}. Steps: {known}; -1 is their mean")
+
+    def renumber(self, new_numbers: Mapping[int, int]) -> None:
+        self._packed = {new_numbers.get(step, step): each for step, each in self._packed.items()}
 
     def add(self, step: int, executions: Executions) -> None:
         """Add one step's prepared executions, to those that it may hold already."""
@@ -101,10 +111,12 @@ class Steps:
                 highest[name] = max(size, highest.get(name, UNKNOWN))
         return {name: size for name, size in sorted(highest.items()) if size != UNKNOWN}
 
-    def records_by_node(self) -> Ints:
-        """How many records have named each node, by its id."""
+    @property
+    def coverage(self) -> float:
         named = self._node_of_site >= 0
-        return sum_by(self._node_of_site[named], self._records_by_site[named], len(self._nodes))
+        records = sum_by(self._node_of_site[named], self._records_by_site[named], len(self._nodes))
+        needed = np.where(self._nodes.defined, 1, 2)
+        return int(np.count_nonzero(records >= needed)) / (len(needed) + 1e-10)
 
     def lane(self, site: Site) -> str:
         """tfprof's name for a lane. It knows a device's streams by the lane that merges them."""

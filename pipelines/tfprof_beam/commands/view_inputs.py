@@ -1,30 +1,76 @@
 """From the input flags of tfprof's commands to a profiler."""
 
+import functools
 import os
+import posixpath
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import click
 
+from tfprof_beam.filesystems import canonical, is_remote, storage_for
 from tfprof_beam.inputs.reading import RunReading
+from tfprof_core.arguments import reading
 from tfprof_core.errors import BadInputError, UsageError
 from tfprof_core.executions import Step
 from tfprof_core.formats.catalog import identify
 from tfprof_core.formats.content import read_content
-from tfprof_core.formats.contract import Status
+from tfprof_core.formats.contract import Format, Status
 from tfprof_core.formats.events import EVENTS
 from tfprof_core.formats.outcomes import NO_TIMINGS
 from tfprof_core.formats.step_stats import Clock
 from tfprof_core.graphs.embedded import event_graphs
 from tfprof_core.graphs.files import GRAPH, OP_LOG
-from tfprof_core.arguments import reading
 from tfprof_core.profiler.option_builder import TRAINABLE_VARIABLES
 from tfprof_core.profiler.profiler import Profiler
 from tfprof_core.profiler.saved.files import SAVED_PROFILE, latest_first
 from tfprof_core.protos.op_log_pb2 import OpLogEntry, OpLogProto
 from tfprof_core.runs.run import Run
-from tfprof_core.storage import LOCAL, FileInfo
+from tfprof_core.storage import FileInfo
+
+
+class _Source:
+    """A file or a folder, on any file system."""
+
+    def __init__(self, path: str) -> None:
+        # A local path stays as it was typed, for the messages.
+        self.path = canonical(path) if is_remote(path) else path
+        self.storage = storage_for(self.path)
+
+    @functools.cached_property
+    def files(self) -> list[FileInfo] | None:
+        """Those directly in it. None if it is no folder."""
+        if is_remote(self.path):
+            below = list(self.storage.walk(self.path))
+            return [x for x in below if posixpath.dirname(x.path) == self.path] if below else None
+        if not os.path.isdir(self.path):
+            return None
+        with reading(self.path):
+            files = filter(os.DirEntry.is_file, os.scandir(self.path))
+            return [FileInfo(x.path, x.stat().st_size, x.stat().st_mtime) for x in files]
+
+    @property
+    def is_folder(self) -> bool:
+        return self.files is not None
+
+    @property
+    def is_event_file(self) -> bool:
+        return identify(self.storage, self.path) is EVENTS
+
+    def content(self) -> bytes:
+        return read_content(self.storage, self.path)
+
+    def as_run(self) -> RunReading:
+        files = [FileInfo(self.path, 0, 0)] if self.files is None else self.files
+        return RunReading(Run("", self.path, files))
+
+    def paths_of(self, form: Format) -> list[str]:
+        """A folder's files of one format."""
+        return self._paths_by_kind.get(form.kind, [])
+
+    @functools.cached_property
+    def _paths_by_kind(self) -> dict[str, list[str]]:
+        return self.as_run().context.run_files if self.is_folder else {}
 
 
 @dataclass
@@ -39,120 +85,114 @@ class Inputs:
     checkpoint_path: str = ""
 
     def load(self) -> Profiler:
-        graph, steps = self.graph_path or self.folder, self.run_meta_path or self.folder
-        if self.profile_path and (graph or steps):
+        graph_path, steps_path = self.graph_path or self.folder, self.run_meta_path or self.folder
+        if self.profile_path and (graph_path or steps_path):
             raise BadInputError(
                 "--profile_path holds a graph and steps of its own: give it alone, "
                 "or give --graph_path and --run_meta_path"
             )
-        if not (self.profile_path or graph or steps):
+        if not (self.profile_path or graph_path or steps_path):
             raise UsageError("give a run's folder, --graph_path, --run_meta_path or --profile_path")
-        if os.path.isdir(steps):
-            graph = graph or steps
-        saved = self.profile_path or _only_saved_profile(steps)
-        profiler = Profiler.from_file(saved) if saved else Profiler()
-        if graph and not saved:
-            _add_graph(profiler, graph, required=bool(self.graph_path))
-        if steps and not saved:
+        # One flag may name the same folder as another, and it is listed only once.
+        source = functools.cache(_Source)
+        if self.folder and not source(self.folder).storage.exists(source(self.folder).path):
+            raise UsageError(f"{self.folder}: no such folder")
+        steps = [source(path) for path in _listed(steps_path)]
+        folder = steps[0] if len(steps) == 1 and steps[0].is_folder else None
+        graph = source(graph_path) if graph_path else folder
+
+        if saved := self.profile_path or (folder and _only_saved_profile(folder)):
+            profiler = Profiler.from_file(source(saved).path, source(saved).storage)
+        else:
+            profiler = Profiler()
+            if graph:
+                _add_graph(profiler, graph, required=bool(self.graph_path))
             _add_steps(profiler, steps, required=bool(self.run_meta_path))
-        for path in [self.op_log_path] if self.op_log_path else _files_of(graph, OP_LOG.kind):
-            with reading(path):
-                profiler.add_graph(None, read_content(LOCAL, path))
+        beside_graph = graph.paths_of(OP_LOG) if graph else []
+        for log in map(source, [self.op_log_path] if self.op_log_path else beside_graph):
+            with reading(log.path):
+                profiler.add_graph(None, log.content())
         if not profiler.node_count:
             raise BadInputError(
-                f"{graph or steps}: holds no graph and no step; name the folder of a single run"
+                f"{graph_path or steps_path}: holds no graph and no step; "
+                "name the folder of a single run"
             )
         if self.checkpoint_path:
-            profiler.add_checkpoint(self.checkpoint_path)
+            checkpoint = source(self.checkpoint_path)
+            profiler.add_checkpoint(checkpoint.path, checkpoint.storage)
         return profiler
 
 
-def _reading_of(path: str) -> RunReading:
-    """Of a file, or of the files directly in a folder."""
-    with reading(path):
-        paths = [entry.path for entry in os.scandir(path)] if os.path.isdir(path) else [path]
-        files = [
-            FileInfo(x, os.path.getsize(x), os.path.getmtime(x))
-            for x in filter(os.path.isfile, paths)
-        ]
-    return RunReading(Run("", path, files))
+def _listed(paths: str) -> list[str]:
+    """Commas separate them, unless the whole is a local path."""
+    return [paths] if os.path.exists(paths) else list(filter(None, paths.split(",")))
 
 
-def _files_of(folder: str, kind: str) -> list[str]:
-    return _reading_of(folder).context.run_files.get(kind, []) if os.path.isdir(folder) else []
-
-
-def _only_saved_profile(folder: str) -> str:
+def _only_saved_profile(folder: _Source) -> str:
     """The latest profile_N of a folder that has no other steps. It holds the earlier ones."""
-    saved = latest_first(_files_of(folder, SAVED_PROFILE.kind))
-    first = next(_reading_of(folder).executions(), None) if saved else None
+    saved = latest_first(folder.paths_of(SAVED_PROFILE))
+    first = next(folder.as_run().executions(), None) if saved else None
     return saved[0] if first and first.steps[0].path in saved else ""
 
 
-def _is_event_file(path: str) -> bool:
-    return identify(LOCAL, path) is EVENTS
-
-
-def _add_graph(profiler: Profiler, path: str, required: bool) -> None:
-    paths = [path]
-    if os.path.isdir(path):
-        # A checkpoint's graph has the saver's nodes too, so it is second choice.
-        paths = sorted(_files_of(path, GRAPH.kind), key=lambda each: each.endswith(".meta"))
-        paths += reversed(_files_of(path, EVENTS.kind))
-    for each in paths:
-        with reading(each):
-            if _is_event_file(each):
-                for graph_def, trainable in event_graphs(LOCAL, each):
+def _add_graph(profiler: Profiler, source: _Source, required: bool) -> None:
+    # A checkpoint's graph has the saver's nodes too, so it is second choice.
+    inside = sorted(source.paths_of(GRAPH), key=lambda path: path.endswith(".meta"))
+    inside += reversed(source.paths_of(EVENTS))
+    for file in map(_Source, inside) if source.is_folder else [source]:
+        with reading(file.path):
+            if file.is_event_file:
+                for graph_def, trainable in event_graphs(file.storage, file.path):
                     entries = [
                         OpLogEntry(name=x, types=[TRAINABLE_VARIABLES]) for x in trainable or ()
                     ]
                     profiler.add_graph(graph_def, OpLogProto(log_entries=entries))
             else:
-                profiler.add_graph(read_content(LOCAL, each))
+                profiler.add_graph(file.content())
         if profiler.node_count:
             return
     if required:
-        raise BadInputError(f"{path}: holds no graph")
+        raise BadInputError(f"{source.path}: holds no graph")
 
 
-def _add_steps(profiler: Profiler, listed: str, required: bool) -> None:
-    paths = [listed] if os.path.exists(listed) else list(filter(None, listed.split(",")))
-    for path in paths:
+def _add_steps(profiler: Profiler, sources: list[_Source], required: bool) -> None:
+    for source in sources:
         before = len(profiler.steps)
-        if os.path.isdir(path) or _is_event_file(path):
-            _add_run(profiler, path, keep_numbers=len(paths) == 1)
+        if source.is_folder or source.is_event_file:
+            _add_run(profiler, source.as_run(), keep_numbers=len(sources) == 1)
         else:
-            with reading(path), warnings.catch_warnings():
+            with reading(source.path), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", ".* is not added")
-                profiler.add_step(before, read_content(LOCAL, path))
+                profiler.add_step(before, source.content())
         if len(profiler.steps) > before:
             click.echo(f"run graph coverage: {profiler.coverage:.2f}", err=True)
         elif required:
-            raise BadInputError(f"{path}: {NO_TIMINGS}")
+            raise BadInputError(f"{source.path}: {NO_TIMINGS}")
         elif profiler.node_count:
-            warnings.warn(f"{path}: {NO_TIMINGS}", stacklevel=1)
+            warnings.warn(f"{source.path}: {NO_TIMINGS}", stacklevel=1)
 
 
-def _add_run(profiler: Profiler, path: str, keep_numbers: bool) -> None:
-    run = _reading_of(path)
+def _add_run(profiler: Profiler, run: RunReading, keep_numbers: bool) -> None:
+    """Batches are added as they come, since all of them unpacked would not fit in memory."""
     run.context.sites, run.context.clock = profiler.sites, Clock.TFPROF
-    batches = list(run.executions())
+    first, steps = len(profiler.steps), list[Step]()
+    for batch in run.executions():
+        start = first + len(steps)
+        profiler.add_executions(range(start, start + len(batch.steps)), batch)
+        steps += [Step(step.path, step.position, step.number) for step in batch.steps]
     for file, status, reason, *_ in run.verdicts():
         if status is Status.REJECTED:
             raise BadInputError(f"{file}: {reason}")
         if status is Status.PARTIAL:
             warnings.warn(f"{file}: {reason}", stacklevel=1)
-    steps = [step for batch in batches for step in batch.steps]
-    numbers = _step_numbers(steps, len(profiler.steps), keep_numbers)
-    for batch in batches:
-        profiler.add_executions([next(numbers) for _ in batch.steps], batch)
+    profiler.renumber_steps(dict(enumerate(_step_numbers(steps, first, keep_numbers), first)))
 
 
-def _step_numbers(steps: list[Step], first: int, keep_numbers: bool) -> Iterator[int]:
+def _step_numbers(steps: list[Step], first: int, keep_numbers: bool) -> list[int]:
     """The user's own numbers if they tell the steps apart, or else a count from `first`."""
     own = [step.number for step in steps if step.number is not None and step.number >= 0]
     if keep_numbers and len(set(own)) == len(steps):
-        return iter(own)
+        return own
     keys = [(step.number or 0, step.path, step.position) for step in steps]
     rank = {key: number for number, key in enumerate(sorted(keys), first)}
-    return map(rank.__getitem__, keys)
+    return [rank[key] for key in keys]

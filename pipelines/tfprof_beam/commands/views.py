@@ -16,7 +16,7 @@ _FOLDER_HELP = "A run's FOLDER stands for --graph_path, --run_meta_path and --op
 
 def _command(name: str, description: str) -> click.Command:
     @click.command(name, help=f"{description}\n\n{_FOLDER_HELP}")
-    @click.argument("folder", required=False, type=click.Path(exists=True))
+    @click.argument("folder", required=False)
     @flag("profile_path", "A profile_N file, which holds a graph and steps.", metavar="FILE")
     @flag("graph_path", "A GraphDef, MetaGraphDef, SavedModel or event file.", metavar="PATH")
     @flag("run_meta_path", "RunMetadata files for steps 0, 1, and so on.", metavar="PATH,...")

@@ -236,7 +236,7 @@ def test_static_flops_say_what_they_leave_out():
         ("known", "MatMul", ["fixed", "fixed"], [(4, 4)]),
         ("unknown", "MatMul", ["any_batch", "fixed"], [(-1, 4)]),
     )
-    with pytest.warns(UserWarning, match="FLOPs of 1 nodes are left out"):
+    with pytest.warns(UserWarning, match="FLOPs of 1 node are left out"):
         result = profiler_of(graph).profile("op", options(select=["float_ops"]))
     assert result.total_float_ops == 2 * 4**3
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from tfprof_core.executions import Kind
-from tfprof_core.trace_events import Event, event, process_name
 from tfprof_core.profiler.records import Record, records_of
 from tfprof_core.profiler.steps import Steps
+from tfprof_core.trace_events import Event, event, process_name
 
 _LEAST_MICROS_APART = 100
 _LISTED_NODES = 10

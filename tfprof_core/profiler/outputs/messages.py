@@ -128,14 +128,15 @@ def _heads(schema: Any, columns: dict[str, Ints]) -> list[bytes]:
         is_number = field.type == field.TYPE_INT64
         tag = field.number << 3 | (0 if is_number else _LENGTH_DELIMITED)
         bits = int(values.astype(np.uint64).max(initial=1)).bit_length() if is_number else 31
-        parts += _varints(np.full(len(values), tag), tag.bit_length()) + _varints(values, bits)
+        parts += _padded_varints(np.full(len(values), tag), tag.bit_length())
+        parts += _padded_varints(values, bits)
     data = np.stack(parts, axis=1)
     heads: list[bytes] = data.view(f"V{len(parts)}").ravel().tolist()
     return heads
 
 
-def _varints(values: Ints, bits: int) -> list[Any]:
-    """A column for each byte."""
+def _padded_varints(values: Ints, bits: int) -> list[Any]:
+    """Each value as a varint of `bits` bits, with a column for each byte."""
     unsigned = values.view(np.uint64)
     *first, last = ((unsigned >> shift).astype(np.uint8) for shift in range(0, bits, 7))
     return [*(column | 0x80 for column in first), last & 0x7F]

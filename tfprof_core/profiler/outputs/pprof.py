@@ -8,6 +8,7 @@ import numpy as np
 
 from tfprof_core.profiler.measures import Measure
 from tfprof_core.profiler.views.rows import Rows
+from tfprof_core.profiler.views.trees import GRADIENT
 from tfprof_core.protos.pprof_pb2 import PprofProfile
 from tfprof_core.vocabulary import Vocabulary
 
@@ -72,7 +73,7 @@ def _stacks(rows: Rows, locations: Vocabulary[_Location]) -> list[list[int]]:
         function = _Function(name)
         if frame:
             stem = posixpath.splitext(posixpath.basename(frame.file))[0]
-            suffix = " (gradient)" * name.endswith(" (gradient)")
+            suffix = GRADIENT * name.endswith(GRADIENT)
             function = _Function(
                 f"{stem}:{frame.function}{suffix}", frame.file, frame.function_line
             )

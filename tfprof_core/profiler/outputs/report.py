@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from tfprof_core.errors import TfprofError, UsageError
 from tfprof_core.profiler.checkpoints import Checkpoint, Variable
+from tfprof_core.profiler.ledger import Ledger
 from tfprof_core.profiler.measures import ADDITIVE, PEAK, Measure
+from tfprof_core.profiler.option_builder import TRAINABLE_VARIABLES
 from tfprof_core.profiler.options import Options
 from tfprof_core.profiler.outputs.messages import group_message, node_message
 from tfprof_core.profiler.outputs.pprof import pprof_file
@@ -16,6 +18,7 @@ from tfprof_core.profiler.outputs.timeline import flame_chart, step_timeline, ti
 from tfprof_core.profiler.views.rows import Rows, View
 from tfprof_core.profiler.views.viewer import Viewer
 from tfprof_core.protos.profiler_pb2 import GraphNodeProto, MultiGraphNodeProto
+from tfprof_core.wording import plural
 
 _VIEWS_OF_OUTPUT = {
     "timeline": (View.SCOPE, View.GRAPH, View.CODE),
@@ -46,6 +49,22 @@ def report(
             write_file(f"{path}_{step}", [content])
             print(f"Wrote {path}_{step}. Open it in Perfetto or chrome://tracing.", file=sys.stderr)
     return group_message(rows) if view.groups_nodes else node_message(rows, variables)
+
+
+def missing_inputs(
+    ledger: Ledger, view: View, options: Options, checkpoint: Checkpoint | None
+) -> Iterator[str]:
+    """Why a query's answer will lack something that it asks for."""
+    if view is View.CODE and not ledger.nodes.has_traces:
+        yield "the code view needs Python stacks: give a tf.Graph, or an op log with traces"
+    if "float_ops" in options.select and (count := ledger.lacking_shapes):
+        yield f"the FLOPs of {plural(count, 'node')} are left out for lack of shapes: add a step"
+    if "tensor_value" in options.select and not checkpoint:
+        yield "tensor_value needs a checkpoint"
+    if options.account.expressions == (TRAINABLE_VARIABLES,) and not any(
+        TRAINABLE_VARIABLES in node.logged_types for node in ledger.nodes
+    ):
+        yield "no variable is known to be trainable: give a tf.Graph, MetaGraphDef or op log"
 
 
 def write_file(path: str, parts: Iterable[bytes]) -> None:

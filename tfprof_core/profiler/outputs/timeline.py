@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from tfprof_core.executions import Kind
 from tfprof_core.profiler.measures import TIME
 from tfprof_core.profiler.nodes import Node
-from tfprof_core.trace_events import Event, event, process_name
 from tfprof_core.profiler.outputs.memory_lanes import memory_events
 from tfprof_core.profiler.steps import Steps
 from tfprof_core.profiler.views.rows import Rows
+from tfprof_core.trace_events import Event, event, process_name
 
 
 class _Span(NamedTuple):

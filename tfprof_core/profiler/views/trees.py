@@ -14,14 +14,14 @@ from tfprof_core.profiler.nodes import Frame, Node
 
 ROOT_NAME = "_TFProfRoot"
 NO_TRACE = "(no trace)"
-_GRADIENT = " (gradient)"
+GRADIENT = " (gradient)"
 _LONG_FUNCTION_BYTES = 20
 _CUT_FUNCTION_BYTES = 17
 
 
 @dataclass(frozen=True)
 class Tree:
-    """Places numbered depth first from the root, so that a subtree is a range."""
+    """Its positions, or places, are numbered depth first, so that a subtree is a range."""
 
     names: list[str]
     end: Ints  # one past each place's last descendant
@@ -75,7 +75,7 @@ def code_tree(ledger: Ledger) -> Tree:
         if entry not in derived:
             call_of[entry] = calls.number(node.trace)
     for entry in sorted(derived, key=derived.__getitem__):
-        call_of[entry] = calls.number(forward[derived[entry]].trace, _GRADIENT)
+        call_of[entry] = calls.number(forward[derived[entry]].trace, GRADIENT)
     executed = {name for name, _ in ledger.steps.roles}
     for entry, node in enumerate(nodes):
         if not node.trace and node.name in executed:
