@@ -1,9 +1,10 @@
 """The little that the project asks of a file system, and the local one."""
 
 import contextlib
+import errno
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
@@ -27,6 +28,9 @@ class Storage(Protocol):
 
     def move(self, source: str, target: str) -> None:
         """Put `source` in the place of `target`, which readers see whole, old or new."""
+
+    def sync(self, paths: Iterable[str]) -> None:
+        """Make a power cut undo nothing that was written, moved or deleted at `paths`."""
 
     def delete(self, path: str) -> None:
         """Remove a file if it is there."""
@@ -55,6 +59,12 @@ class LocalStorage:
     def move(self, source: str, target: str) -> None:
         os.makedirs(os.path.dirname(target), exist_ok=True)
         os.replace(source, target)
+
+    def sync(self, paths: Iterable[str]) -> None:
+        files = set(map(Path, paths))
+        # A file's name is kept by its folder, which may be new itself.
+        for path in (*files, *{folder for file in files for folder in file.parents}):
+            _fsync(path)
 
     def delete(self, path: str) -> None:
         with contextlib.suppress(FileNotFoundError):
@@ -85,6 +95,21 @@ class LocalStorage:
 
 
 LOCAL = LocalStorage()
+
+# It was deleted, is a folder above ours that we may not read, or is on a mount that cannot sync.
+_NOTHING_TO_SYNC = {errno.ENOENT, errno.EACCES, errno.EINVAL, errno.ENOTSUP, errno.EROFS}
+
+
+def _fsync(path: Path) -> None:
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno not in _NOTHING_TO_SYNC:
+            raise
 
 
 def read_bytes(storage: Storage, path: str) -> bytes:

@@ -12,12 +12,14 @@ from tfprof_beam.exit_status import ExitStatus, status_of
 from tfprof_beam.options import JobOptions
 from tfprof_beam.planning import JobPlan, plan_job
 from tfprof_beam.publishing.changes import Changes, apply, decide
+from tfprof_beam.publishing.commit import write_durably
 from tfprof_beam.publishing.output import Output
 from tfprof_beam.publishing.reruns import input_rows, published_state, source_now
 from tfprof_beam.summary import JobSummary, Problem
 from tfprof_beam.tasks import Tasks
 from tfprof_core.errors import StorageError, TfprofError
 from tfprof_core.formats.contract import Status
+from tfprof_core.runs.staging import StagedRun
 from tfprof_core.tables.definitions import INPUTS
 from tfprof_core.tables.folder import OutputFolder
 from tfprof_core.tables.layout import SUMMARY
@@ -59,8 +61,7 @@ class Job:
         if manifest.job == self._output.job_id:
             changes, processed = Changes(), list(plan.changed)
         else:
-            staged = [self.staging.load_run(key) for key in plan.changed.values()]
-            changes = decide(staged, plan.gone, self.options, folder, self.staging)
+            changes = decide(self._staged(plan), plan.gone, self.options, folder, self.staging)
             apply(changes, folder, self.staging, self._output.job_id)
             processed = [run.name for run in changes.accepted]
 
@@ -77,6 +78,18 @@ class Job:
             manifest.unannounced_dates = []
             self._output.save_manifest(folder)
         return summary
+
+    def _staged(self, plan: JobPlan) -> list[StagedRun]:
+        """`ProfileRuns` stages without the lock, so another job may have tidied its files away."""
+        present = {file.path for file in self.storage.walk(self.staging.folder)}
+        with contextlib.suppress(FileNotFoundError):
+            staged = [self.staging.load_run(key) for key in plan.changed.values()]
+            if all(part.path in present for run in staged for part in run.parts):
+                return staged
+        raise TfprofError(
+            f"what this job staged is gone, perhaps because another one used {self.out} "
+            "meanwhile. The tables are as they were: run it again"
+        )
 
     def _summarize(
         self, folder: OutputFolder, changes: Changes, processed: list[str], unchanged: list[str]
@@ -127,7 +140,7 @@ class Job:
     def _save(self, summary: JobSummary) -> None:
         summary.finished_at = datetime.now(UTC).isoformat(timespec="seconds")
         summary.seconds = round(time.time() - self._started, 3)
-        self.staging.write_whole(f"{self.out}/{SUMMARY}", summary.to_json())
+        write_durably(self.staging, f"{self.out}/{SUMMARY}", summary.to_json())
 
     def _record_failure(self, error: BaseException) -> None:
         """Monitoring must not take the last good night's summary for tonight's."""

@@ -9,7 +9,7 @@ import pyarrow as pa
 from tfprof_core.errors import TfprofError
 from tfprof_core.storage import LOCAL, Storage
 from tfprof_core.tables.catalog import TABLES
-from tfprof_core.tables.layout import MANIFEST
+from tfprof_core.tables.layout import JOURNAL, MANIFEST
 from tfprof_core.tables.manifest import Manifest, read_manifest
 from tfprof_core.tables.parquet import row_groups
 
@@ -23,6 +23,11 @@ class OutputFolder:
 
     @functools.cached_property
     def manifest(self) -> Manifest:
+        if self.storage.exists(f"{self.path}/{JOURNAL}"):
+            raise TfprofError(
+                f"{self.path} is half published. Wait for the job that writes to it or, if that "
+                f"has died, let `tfprof report {self.path}` or the next job finish its work"
+            )
         manifest = read_manifest(self.storage, self.path)
         if manifest is None:
             raise TfprofError(f"{self.path} is not the output of `tfprof run`: no {MANIFEST}")

@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 from tfprof_core.runs.staging import Staging
 from tfprof_core.storage import Storage, read_bytes, write_bytes
-from tfprof_core.tables.layout import MANIFEST, STAGING_FOLDER
+from tfprof_core.tables.layout import JOURNAL, MANIFEST, STAGING_FOLDER
 from tfprof_core.tables.manifest import Manifest
-
-_JOURNAL = f"{STAGING_FOLDER}/commit.json"
 
 
 class Operation(NamedTuple):
@@ -22,14 +20,15 @@ def commit(out: str, staging: Staging, operations: list[Operation], manifest: Ma
     draft = staging.new_path(".draft")
     write_bytes(staging.storage, draft, manifest.to_json())
     operations = [*operations, Operation(draft.removeprefix(f"{out}/"), MANIFEST)]
-    staging.write_whole(f"{out}/{_JOURNAL}", json.dumps(operations).encode())
+    staging.storage.sync(f"{out}/{source}" for source, _ in operations if source)
+    write_durably(staging, f"{out}/{JOURNAL}", json.dumps(operations).encode())
     finish_commit(out, staging.storage)
 
 
 def finish_commit(out: str, storage: Storage) -> None:
     """Carry out what is left of the commit in progress, if there is one."""
     try:
-        operations = json.loads(read_bytes(storage, f"{out}/{_JOURNAL}"))
+        operations = json.loads(read_bytes(storage, f"{out}/{JOURNAL}"))
     except FileNotFoundError:
         return
     for source, target in operations:
@@ -37,10 +36,20 @@ def finish_commit(out: str, storage: Storage) -> None:
             storage.delete(f"{out}/{target}")
         elif storage.exists(f"{out}/{source}"):
             storage.move(f"{out}/{source}", f"{out}/{target}")
-    storage.delete(f"{out}/{_JOURNAL}")
+    storage.sync(f"{out}/{target}" for _, target in operations)
+    storage.delete(f"{out}/{JOURNAL}")
+
+
+def write_durably(staging: Staging, path: str, data: bytes) -> None:
+    """Replace a file so that even a power cut leaves it whole, old or new."""
+    draft = staging.new_path(".draft")
+    write_bytes(staging.storage, draft, data)
+    staging.storage.sync([draft])
+    staging.storage.move(draft, path)
+    staging.storage.sync([path])
 
 
 def clear_staging(out: str, storage: Storage) -> None:
     """Delete what jobs have staged, unless a commit still needs it."""
-    if not storage.exists(f"{out}/{_JOURNAL}"):
+    if not storage.exists(f"{out}/{JOURNAL}"):
         storage.delete_folder(f"{out}/{STAGING_FOLDER}")

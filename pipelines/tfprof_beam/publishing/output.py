@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Collection, Iterator, Sequence
 
 from tfprof_beam.filesystems import canonical, storage_for
-from tfprof_beam.publishing.commit import clear_staging, finish_commit
+from tfprof_beam.publishing.commit import clear_staging, finish_commit, write_durably
 from tfprof_beam.publishing.lock import locked
 from tfprof_beam.workers import map_in_workers
 from tfprof_core.runs.staging import Staging
@@ -40,4 +40,4 @@ class Output:
             folder.manifest.runs[name].reported = True
 
     def save_manifest(self, folder: OutputFolder) -> None:
-        self.staging.write_whole(f"{self.path}/{MANIFEST}", folder.manifest.to_json())
+        write_durably(self.staging, f"{self.path}/{MANIFEST}", folder.manifest.to_json())

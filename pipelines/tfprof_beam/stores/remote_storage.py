@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import mimetypes
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, BinaryIO, TypeVar, cast
 
@@ -43,6 +43,9 @@ class RemoteStorage:
         content_type = mimetypes.guess_type(target.rpartition("/")[2])[0]
         self._change(source, lambda store: store.copy(source, target, content_type))
         self.delete(source)
+
+    def sync(self, paths: Iterable[str]) -> None:
+        """A store answers a request only once it is safe."""
 
     def delete(self, path: str) -> None:
         with contextlib.suppress(FileNotFoundError):
