@@ -14,7 +14,7 @@ from tfprof_beam.planning import JobPlan, plan_job
 from tfprof_beam.publishing.changes import Changes, apply, decide
 from tfprof_beam.publishing.commit import write_durably
 from tfprof_beam.publishing.output import Output
-from tfprof_beam.publishing.reruns import input_rows, published_state, source_now
+from tfprof_beam.publishing.reruns import input_rows, published_state
 from tfprof_beam.summary import JobSummary, Problem
 from tfprof_beam.tasks import Tasks
 from tfprof_core.errors import StorageError, TfprofError
@@ -55,12 +55,12 @@ class Job:
         """Publish the plan's runs, which are staged by now; compare them; draw their reports."""
         folder = OutputFolder(self.out, self.storage)
         manifest = folder.manifest = published_state(self.out, self.storage)
-        for entry in manifest.runs.values():
-            entry.source = source_now(entry, self.options.moved)
         # A runner may call this again after it has succeeded.
         if manifest.job == self._output.job_id:
             changes, processed = Changes(), list(plan.changed)
         else:
+            for name, entry in manifest.runs.items():
+                entry.source = plan.sources.get(name, entry.source)
             changes = decide(self._staged(plan), plan.gone, self.options, folder, self.staging)
             apply(changes, folder, self.staging, self._output.job_id)
             processed = [run.name for run in changes.accepted]

@@ -1,11 +1,12 @@
 """Which runs a job must process, and in which batches."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from tfprof_beam.filesystems import canonical
 from tfprof_beam.inputs.discovery import discover, holds_files
 from tfprof_beam.options import JobOptions
-from tfprof_beam.publishing import reruns
 from tfprof_core.errors import TfprofError
 from tfprof_core.formats.contract import Status
 from tfprof_core.runs.plan import Batch, batch_work, plan_batches, survey
@@ -23,15 +24,18 @@ class JobPlan:
     changed: dict[str, str]  # the runs in those batches: each one's key, by name
     unchanged: list[str]
     gone: list[str]  # to be pruned
+    sources: dict[str, str]  # where each published run's folder is now, by name
 
 
 def plan_job(options: JobOptions, out: str, manifest: Manifest) -> JobPlan:
     found = discover(options.inputs, out, options.beam_options)
-    runs = [_with_settings(run, options) for run in found if _may_use_name(run, options, manifest)]
+    sources = _sources(found, options, manifest)
+    taken = {name: sources[name] for name, entry in manifest.runs.items() if entry.has_data}
+    runs = [_with_settings(run, options) for run in found if _may_use_name(run, options, taken)]
     changed = [run for run in runs if options.force or _has_changed(run, manifest)]
     keys = {run.name: run.key for run in changed}
     unchanged = [run.name for run in runs if run.name not in keys]
-    gone = _gone(options, manifest, {run.name for run in runs}) if options.prune else []
+    gone = _gone(options, sources, {run.name for run in runs}) if options.prune else []
     batches = _batches(changed, options) if changed else []
 
     if not (
@@ -44,7 +48,7 @@ def plan_job(options: JobOptions, out: str, manifest: Manifest) -> JobPlan:
             f"no traces in {', '.join(options.inputs)}: expected RunMetadata files, "
             "TensorBoard event files, XPlane captures, timelines, HLO profiles or tfdbg dumps"
         )
-    return JobPlan(batches, keys, unchanged, gone)
+    return JobPlan(batches, keys, unchanged, gone, sources)
 
 
 def _with_settings(run: Run, options: JobOptions) -> Run:
@@ -54,12 +58,36 @@ def _with_settings(run: Run, options: JobOptions) -> Run:
     )
 
 
-def _may_use_name(run: Run, options: JobOptions, manifest: Manifest) -> bool:
-    if not reruns.is_other_source(run, manifest, options.moved):
-        return True
-    if survey(run, options.storage_for(run.source)).has_traces:
-        raise reruns.name_taken(run, manifest.runs[run.name])
-    return False
+def _sources(found: list[Run], options: JobOptions, manifest: Manifest) -> dict[str, str]:
+    """`--moved` may stay in a config file, so it leaves alone the runs that have yet to move."""
+    sources = {name: entry.source for name, entry in manifest.runs.items()}
+    in_place = {run.name for run in found if run.source == sources.get(run.name)}
+    for name in sources.keys() - in_place:
+        source = _after_move(sources[name], options.moved)
+        if source and options.storage_for(source).exists(source):
+            sources[name] = source
+    return sources
+
+
+def _after_move(source: str, moved: Mapping[str, str]) -> str | None:
+    for old, new in moved.items():
+        old, new, folder = f"{canonical(old)}/", f"{canonical(new)}/", f"{source}/"
+        # With logs=logs/old, what is in logs/old has moved already.
+        if folder.startswith(old) and not (new.startswith(old) and folder.startswith(new)):
+            return (new + folder.removeprefix(old)).removesuffix("/")
+    return None
+
+
+def _may_use_name(run: Run, options: JobOptions, taken: dict[str, str]) -> bool:
+    """`taken` has the folder behind each name. One without traces gives way silently."""
+    owner = taken.get(run.name, run.source)
+    if owner != run.source and survey(run, options.storage_for(run.source)).has_traces:
+        raise TfprofError(
+            f"the output already has a run {run.name!r} from {owner}, and this one is from "
+            f"{run.source}. If it is another run, name it with NAME=INPUT, as in "
+            f"new={run.source}. If it is the same one, pass --moved {owner}={run.source}"
+        )
+    return owner == run.source
 
 
 def _has_changed(run: Run, manifest: Manifest) -> bool:
@@ -67,14 +95,13 @@ def _has_changed(run: Run, manifest: Manifest) -> bool:
     return entry is None or entry.fingerprint != run.fingerprint()
 
 
-def _gone(options: JobOptions, manifest: Manifest, found: set[str]) -> list[str]:
+def _gone(options: JobOptions, sources: dict[str, str], found: set[str]) -> list[str]:
     """Published runs whose folder no longer holds a file."""
-    sources = {
-        name: reruns.source_now(entry, options.moved)
-        for name, entry in manifest.runs.items()
-        if name not in found
-    }
-    return [name for name, at in sources.items() if not holds_files(options.storage_for(at), at)]
+    return [
+        name
+        for name, source in sources.items()
+        if name not in found and not holds_files(options.storage_for(source), source)
+    ]
 
 
 def _batches(runs: list[Run], options: JobOptions) -> list[Batch]:

@@ -186,6 +186,13 @@ def test_a_move_holds_for_runs_that_the_job_does_not_read(logs, out, tmp_path):
     assert profile(archive / "a", out, prune=True).removed == []
 
 
+def test_a_standing_move_leaves_alone_the_runs_that_have_yet_to_move(logs, out, tmp_path):
+    moved = {str(logs): str(tmp_path / "archive")}
+    for _ in range(2):
+        assert profile(logs, out, moved=moved).unchanged == ["a", "b"]
+    assert profile(logs / "a", out, moved=moved, prune=True).removed == []
+
+
 def test_the_same_steps_under_a_new_name_are_not_doubled(logs, out):
     (logs / "a/step_0.pb").unlink()
     assert profile(f"new={logs}", out).removed == ["a", "b"]

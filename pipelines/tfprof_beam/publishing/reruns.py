@@ -2,14 +2,12 @@
 
 import operator
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
-from tfprof_beam.filesystems import canonical
 from tfprof_core.errors import TfprofError
 from tfprof_core.formats.contract import Status
 from tfprof_core.formats.outcomes import NOT_A_TRACE
-from tfprof_core.runs.run import Run
 from tfprof_core.runs.staging import StagedRun, Staging
 from tfprof_core.storage import Storage
 from tfprof_core.tables.definitions import INPUTS, STEPS
@@ -38,31 +36,6 @@ def published_state(out: str, storage: Storage) -> Manifest:
         for run in manifest.files.pop(path).rows:
             manifest.runs[run].fingerprint = ""
     return manifest
-
-
-def is_other_source(run: Run, manifest: Manifest, moved: Mapping[str, str]) -> bool:
-    """Whether the run's name is taken by data from another folder."""
-    entry = manifest.runs.get(run.name)
-    if entry is None or not entry.has_data:
-        return False
-    return run.source not in (entry.source, source_now(entry, moved))
-
-
-def name_taken(run: Run, entry: RunEntry) -> TfprofError:
-    return TfprofError(
-        f"the output already has a run {run.name!r} from {entry.source}, and this one is from "
-        f"{run.source}. If it is another run, name it with NAME=INPUT, as in new={run.source}. "
-        f"If it is the same one, pass --moved {entry.source}={run.source}"
-    )
-
-
-def source_now(entry: RunEntry, moved: Mapping[str, str]) -> str:
-    for old, new in moved.items():
-        old, new, source = f"{canonical(old)}/", f"{canonical(new)}/", f"{entry.source}/"
-        # With logs=logs/old in a config file, a source must not move again each night.
-        if source.startswith(old) and not (new.startswith(old) and source.startswith(new)):
-            return (new + source.removeprefix(old)).removesuffix("/")
-    return entry.source
 
 
 def former_names(staged: Iterable[StagedRun], staging: Staging, folder: OutputFolder) -> set[str]:
