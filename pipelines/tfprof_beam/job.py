@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import time
-from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
@@ -23,7 +22,7 @@ from tfprof_core.runs.staging import StagedRun
 from tfprof_core.tables.definitions import INPUTS
 from tfprof_core.tables.folder import OutputFolder
 from tfprof_core.tables.layout import SUMMARY
-from tfprof_core.tables.manifest import read_manifest
+from tfprof_core.tables.manifest import files_by_status, read_manifest
 
 
 class Job:
@@ -95,9 +94,7 @@ class Job:
         self, folder: OutputFolder, changes: Changes, processed: list[str], unchanged: list[str]
     ) -> JobSummary:
         entries = {name: folder.manifest.runs[name] for name in (*processed, *unchanged)}
-        files = Counter[str]()
-        for entry in (*entries.values(), *(run.entry for run in changes.held_back)):
-            files.update(entry.files)
+        files = files_by_status([*entries.values(), *(run.entry for run in changes.held_back)])
         summary = JobSummary(
             self.out,
             processed=[name for name in processed if entries[name].has_data],

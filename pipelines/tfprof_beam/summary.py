@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from tfprof_beam.comparing.outcome import Outcome
 from tfprof_beam.exit_status import ExitStatus
+from tfprof_core.tables.layout import TABLES_FOLDER
 
 _PROBLEMS_SHOWN = 10
 
@@ -65,7 +66,7 @@ class JobSummary:
         counts = ", ".join(f"{len(names):,} {what}" for what, names in runs.items() if names)
         yield f"Runs:   {counts or 'none'} ({self.steps:,} steps, {self.seconds:.1f} s)"
         yield "Files:  " + ", ".join(f"{count:,} {status}" for status, count in self.files.items())
-        yield f"Tables: {self.out}/tables"
+        yield f"Tables: {self.out}/{TABLES_FOLDER}"
         if self.report:
             yield f"Report: {self.report}"
         yield from self.comparisons.lines()

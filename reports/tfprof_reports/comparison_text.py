@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from tfprof_core.accounting.scopes import ROOT, parent_of
 from tfprof_core.compare.tables import Comparison, Verdict
+from tfprof_core.wording import plural
 from tfprof_reports import markup, units
-
-Row = dict[str, Any]
+from tfprof_reports.figures.scopes import outermost
+from tfprof_core.tables.schema import Row
 
 # With these, no comparison outgrows the 65,536 characters of a comment on GitHub.
 _ROWS_SHOWN = 10
@@ -43,7 +44,7 @@ def headline(comparison: Comparison) -> str:
         others = len(_culprits(comparison.scopes, Verdict.REGRESSED)) - (
             first["change"] is not None
         )
-        more = f" {units.plural(others, 'other scope')} got slower too." if others > 0 else ""
+        more = f" {plural(others, 'other scope')} got slower too." if others > 0 else ""
         return f"**Regression:** {_story(first)}.{more}"
     if summary["shift_over_limit"]:
         return (
@@ -77,7 +78,8 @@ def _blocks(comparison: Comparison) -> markup.Blocks:
     yield from _section("Where the change starts", scopes.filter(culprit))
     yield from _section("Scopes that moved with those", scopes.filter(moved & ~culprit))
     for one_sided in Verdict.ADDED, Verdict.REMOVED:
-        rows = _outermost(scopes.filter(verdict == str(one_sided)))
+        rows = scopes.filter(verdict == str(one_sided))
+        rows = rows.filter(pa.array(outermost(rows["scope"].to_pylist()), pa.bool_()))
         yield from _section(one_sided.capitalize(), rows.filter(~culprit))
     yield from _section("Inconclusive", scopes.filter(verdict == str(Verdict.INCONCLUSIVE)))
     if not len(scopes.filter(moved)):
@@ -174,12 +176,6 @@ def _counted_cells(row: Row) -> list[str]:
 
 def _culprits(scopes: pa.Table, verdict: Verdict) -> pa.Table:
     return scopes.filter(pc.field("culprit") & (pc.field("verdict") == str(verdict)))
-
-
-def _outermost(rows: pa.Table) -> pa.Table:
-    names = rows["scope"].to_pylist()
-    known = set(names)
-    return rows.filter(pa.array([parent_of(name) not in known for name in names], pa.bool_()))
 
 
 def _trimmed(rows: int) -> str:

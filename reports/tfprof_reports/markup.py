@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from tfprof_reports.units import UNKNOWN, plural, share
+from tfprof_core.wording import plural
+from tfprof_reports.units import UNKNOWN, share
 
 # A page is a sequence of these, with a blank line between them.
 Blocks = Iterator[str]
 
 _LONGEST_NAME = 300
 _LONGEST_TEXT = 1000
-# Renderers disagree on what these do to a code span in a table, or only a tag would need them.
+# Between backticks, renderers disagree on these. Such a name is escaped inside <code> instead.
 _UNFIT_FOR_SPAN = re.compile(r"[`|\\<>&]|^ | $|^$")
 _MARKS = re.compile(r"[\\`*\[\]<>&|~$#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=\s]|(?<=^\d)[.)]")
 # GitHub makes links and mentions of these even when they are escaped, except in code.

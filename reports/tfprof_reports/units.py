@@ -43,10 +43,6 @@ def plain(number: float | None, form: str = ",") -> str:
     return UNKNOWN if number is None else format(number, form)
 
 
-def plural(number: int, noun: str, nouns: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else nouns or noun + 's'}"
-
-
 def sparkline(values: ArrayLike, width: int = 20) -> str:
     """Medians of up to `width` stretches, as bars that rise from zero."""
     series = np.asarray(values, float)

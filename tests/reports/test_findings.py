@@ -3,7 +3,7 @@ import pytest
 
 from tests.reports.support import chain, finding, page_of, rows, section
 from tests.support.traces import CPU, GPU, record
-from tfprof_reports.trend import drift
+from tfprof_reports.figures.trend import drift
 
 USUAL = chain(("net/a", 600, "MatMul"), ("net/b", 400))
 STREAM, COPIES = "/device:GPU:0/stream:1", "/device:GPU:0/memcpy"

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from tests.reports.support import HOSTILE
 from tfprof_reports import markup, units
-from tfprof_reports.to_html import to_html
+from tfprof_reports.html.from_markdown import to_html
 
 # markdown-it follows the specification that GitHub does, raw HTML included.
 RENDERERS = {

@@ -12,7 +12,7 @@ from tests.support.traces import CPU, GPU, record, trace, write, write_run
 from tfprof_beam.cli import main
 from tfprof_beam.publishing.lock import locked
 from tfprof_core.storage import LOCAL
-from tfprof_reports.layers import assign_layers
+from tfprof_reports.figures.layers import assign_layers
 
 
 def files_of(out):
@@ -217,8 +217,8 @@ def test_every_kind_of_public_input_gets_its_section(tmp_path, samples):
 
 
 def test_a_long_run_embeds_a_bounded_chart_with_its_slowest_step(tmp_path, monkeypatch):
-    monkeypatch.setattr("tfprof_reports.chart_data._MOST_POINTS", 8)
-    monkeypatch.setattr("tfprof_reports.chart_data._SLOWEST_POINTS", 1)
+    monkeypatch.setattr("tfprof_reports.pages.chart_data._MOST_POINTS", 8)
+    monkeypatch.setattr("tfprof_reports.pages.chart_data._SLOWEST_POINTS", 1)
     page_of(tmp_path, [chain(("a", 99 if step == 17 else 10)) for step in range(40)])
     html = page_path(tmp_path / "out", "run", ".html").read_text()
     steps = json.loads(re.search('class="page-data">(.*)</script>', html)[1])["steps"]

@@ -1,7 +1,8 @@
 """The record of what an output folder holds. It is written last, so it is the truth."""
 
-import dataclasses
 import json
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -53,14 +54,12 @@ class Manifest:
     # Partitions that changed since a job last wrote its summary, so that a crash loses none.
     unannounced_dates: list[str] = field(default_factory=list)
 
-    def to_fields(self) -> dict[str, Any]:
-        table_rows: dict[str, int] = {}
-        for entry in self.files.values():
-            table_rows[entry.table] = table_rows.get(entry.table, 0) + entry.total_rows
-        return {"format_version": FORMAT_VERSION, "rows": table_rows, **dataclasses.asdict(self)}
-
     def to_json(self) -> bytes:
-        return json.dumps(self.to_fields(), indent=1).encode()
+        rows = Counter[str]()
+        for entry in self.files.values():
+            rows[entry.table] += entry.total_rows
+        fields = {"format_version": FORMAT_VERSION, "rows": rows, **vars(self)}
+        return json.dumps(fields, indent=1, default=vars).encode()
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
@@ -75,6 +74,10 @@ class Manifest:
             {path: FileEntry(**entry) for path, entry in fields["files"].items()},
             fields["unannounced_dates"],
         )
+
+
+def files_by_status(entries: Iterable[RunEntry]) -> Counter[str]:
+    return sum((Counter(entry.files) for entry in entries), Counter())
 
 
 def read_manifest(storage: Storage, folder: str) -> Manifest | None:

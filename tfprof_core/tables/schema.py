@@ -14,6 +14,8 @@ TEXT = pa.string()
 FLAG = pa.bool_()
 TIMESTAMP = pa.timestamp("us", tz="UTC")
 
+Row = dict[str, Any]  # by column name
+
 
 class Column(NamedTuple):
     name: str
@@ -57,9 +59,7 @@ class Table:
 
     def rows(self, **columns: Any) -> pa.Table:
         """Rows from arrays or lists, each given its declared type. They may lack some columns."""
-        return pa.table(
-            {name: self._typed(name, values) for name, values in columns.items()},
-        )
+        return pa.table({name: self._typed(name, values) for name, values in columns.items()})
 
     def rows_from(self, records: list[Mapping[str, Any]]) -> pa.Table:
         return pa.Table.from_pylist(records, self.schema.remove(0))

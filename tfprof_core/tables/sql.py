@@ -69,6 +69,9 @@ class _Dialect:
     def comment(self, column: Column) -> str:
         return f"COMMENT {self.text(column_comment(column))}"
 
+    def described(self, columns: Iterable[Column]) -> list[str]:
+        return [f"{self.typed(column)} {self.comment(column)}" for column in columns]
+
     def require_location(self, start: str, example: str) -> None:
         if self.location and not self.location.startswith(start):
             raise UsageError(f"{self.location}: this warehouse reads a location such as {example}")
@@ -110,7 +113,7 @@ class _Spark(_Dialect):
 
     def statements(self, table: Table) -> Iterator[str]:
         name = self.table_name(table)
-        columns = (f"{self.typed(c)} {self.comment(c)}" for c in (*table.columns, PARTITION))
+        columns = self.described([*table.columns, PARTITION])
         create = (
             f"CREATE TABLE IF NOT EXISTS {name} {_block(columns)}\nUSING parquet\n"
             f"PARTITIONED BY ({PARTITION_KEY})\nCOMMENT {self.text(table.description)}"
@@ -137,7 +140,7 @@ class _Athena(_Dialect):
             return
         self.require_location("s3://", "s3://bucket/out")
         name = self.table_name(table)
-        *columns, day = (f"{self.typed(c)} {self.comment(c)}" for c in (*table.columns, PARTITION))
+        *columns, day = self.described([*table.columns, PARTITION])
         yield (
             f"CREATE EXTERNAL TABLE IF NOT EXISTS {name} {_block(columns)}\n"
             f"COMMENT {self.text(table.description)}\nPARTITIONED BY ({day})\n"
@@ -159,7 +162,7 @@ class _BigQuery(_Dialect):
         self.require_location("gs://", "gs://bucket/out")
         name, description = self.table_name(table), f"description = {self.text(table.description)}"
         if not self.location:
-            columns = (f"{self.typed(c)} {self.comment(c)}" for c in (*table.columns, PARTITION))
+            columns = self.described([*table.columns, PARTITION])
             yield (
                 f"CREATE TABLE IF NOT EXISTS {name} {_block(columns)}\n"
                 f"PARTITION BY {PARTITION_KEY}\nCLUSTER BY run\nOPTIONS ({description})"
@@ -171,7 +174,7 @@ class _BigQuery(_Dialect):
             f"uris = [{self.text(self.folder(table) + '/*')}]",
             f"hive_partition_uri_prefix = {self.text(self.folder(table))}",
         )
-        columns = (f"{self.typed(c)} {self.comment(c)}" for c in table.columns)
+        columns = self.described(table.columns)
         yield (
             f"CREATE OR REPLACE EXTERNAL TABLE {name} {_block(columns)}\n"
             f"WITH PARTITION COLUMNS ({self.typed(PARTITION)})\nOPTIONS {_block(options)}"

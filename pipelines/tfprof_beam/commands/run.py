@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from tfprof_beam.commands.common import workers_option
-from tfprof_beam.commands.compare import baseline_options, take_compare_with
+from tfprof_beam.commands.compare_options import baseline_options, take_compare_with
 from tfprof_beam.commands.config import load_config
 from tfprof_beam.options import JobOptions, RejectionBudget
 from tfprof_beam.summary import JobSummary

@@ -20,8 +20,7 @@ from tfprof_core.compare.thresholds import Thresholds
 from tfprof_core.errors import UsageError
 from tfprof_core.runs.staging import Part, PartWriter, Staging
 from tfprof_core.tables.folder import OutputFolder
-
-Row = dict[str, Any]
+from tfprof_core.tables.schema import Row
 
 # Neighbours in a series share baselines, which one task reads once.
 _COMPARISONS_PER_TASK = 32

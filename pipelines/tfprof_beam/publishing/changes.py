@@ -32,7 +32,7 @@ def decide(
             changes.held_back.append(run)
         elif run.entry.has_data or not had_data:
             changes.accepted.append(run)
-        # What is left is a run whose traces were cleaned away, though its folder remains.
+        # The folder is still there but gives no data now. Its rows go only if the user says so.
         elif options.prune or (options.force and Status.REJECTED in run.entry.files):
             changes.accepted.append(run)
             changes.removed.append(run.name)

@@ -23,7 +23,7 @@ class Output:
 
     @contextlib.contextmanager
     def owned(self) -> Iterator[None]:
-        """Hold the lock. A crashed job's commit is finished first, and all litter goes at last."""
+        """Hold the lock. First finish a crashed job's commit, and at last delete what is staged."""
         with locked(self.path, self.storage):
             finish_commit(self.path, self.storage)
             try:

@@ -20,7 +20,7 @@ _GROUP_BYTES = 8 << 20
 
 class Source(NamedTuple):
     path: str
-    only_runs: set[str] | None
+    only_runs: set[str] | None  # the runs to keep of a published file; None for a staged part
 
 
 @dataclass

@@ -39,13 +39,13 @@ def publish(
         for key in sorted({*published, *added})
         for pack in plan_packs(out, *key, published[key], parts_by_run, added[key])
     ]
-    operations = _apply(out, staging, manifest, packs)
+    operations = _write_packs(out, staging, manifest, packs)
     manifest.unannounced_dates = sorted({*manifest.unannounced_dates, *(p.date for p in packs)})
     commit(out, staging, operations, manifest)
 
 
-def _apply(out: str, staging: Staging, manifest: Manifest, packs: list[Pack]) -> list[Operation]:
-    """Write the packs and enter them in the manifest. Old rows go before new ones come."""
+def _write_packs(out: str, staging: Staging, manifest: Manifest, packs: list[Pack]) -> list[Operation]:
+    """Enters them in the manifest, and returns the moves, in which old rows go before new come."""
     emptied = [pack.replaces for pack in packs if pack.replaces and not pack.rows]
     for path in emptied:
         del manifest.files[path]

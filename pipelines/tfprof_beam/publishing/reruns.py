@@ -3,7 +3,6 @@
 import operator
 import posixpath
 from collections.abc import Iterable
-from typing import Any
 
 from tfprof_core.errors import TfprofError
 from tfprof_core.formats.contract import Status
@@ -14,6 +13,7 @@ from tfprof_core.tables.definitions import INPUTS, STEPS
 from tfprof_core.tables.folder import OutputFolder
 from tfprof_core.tables.layout import MANIFEST, REPORTS_FOLDER, SUMMARY, TABLES_FOLDER
 from tfprof_core.tables.manifest import Manifest, RunEntry, read_manifest
+from tfprof_core.tables.schema import Row
 
 _identity = operator.itemgetter("step_id", "started_at", "time_ns")
 _OVERWRITTEN = (SUMMARY, f"{REPORTS_FOLDER}/index.md", f"{REPORTS_FOLDER}/index.html")
@@ -81,10 +81,10 @@ def would_lose_rows(staged: StagedRun, staging: Staging, folder: OutputFolder) -
     return False
 
 
-def input_rows(staged: StagedRun, staging: Staging) -> list[dict[str, Any]]:
+def input_rows(staged: StagedRun, staging: Staging) -> list[Row]:
     return _staged_rows(staged, staging, INPUTS.name)
 
 
-def _staged_rows(staged: StagedRun, staging: Staging, table: str) -> list[dict[str, Any]]:
+def _staged_rows(staged: StagedRun, staging: Staging, table: str) -> list[Row]:
     parts = [part for part in staged.parts if part.table == table]
     return [row for part in parts for rows in staging.read(part) for row in rows.to_pylist()]

@@ -9,8 +9,8 @@ from tfprof_reports.findings import (
     stragglers,
     variation,
 )
-from tfprof_reports.findings.finding import Finding
-from tfprof_reports.run_data import RunData
+from tfprof_reports import markup
+from tfprof_reports.figures.run_data import RunData
 
 _RULES = (
     other_inputs.comparison,
@@ -35,6 +35,9 @@ _RULES = (
 )
 
 
-def findings_of(run: RunData) -> list[Finding]:
-    found = [finding for rule in _RULES for finding in rule(run)]
-    return sorted(found, key=lambda finding: -finding.weight)
+def section(run: RunData) -> markup.Blocks:
+    if found := [finding for rule in _RULES for finding in rule(run)]:
+        found.sort(key=lambda finding: -finding.weight)
+        yield "## Findings"
+        yield markup.widget("findings")
+        yield "\n".join(f"{at}. {finding.markdown()}" for at, finding in enumerate(found, 1))

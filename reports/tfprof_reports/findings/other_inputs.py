@@ -9,7 +9,7 @@ from tfprof_reports.comparison_text import headline
 from tfprof_reports.files import RunFiles
 from tfprof_reports.findings.finding import ALARM, Finding
 from tfprof_reports.markup import name
-from tfprof_reports.run_data import RunData
+from tfprof_reports.figures.run_data import RunData
 from tfprof_reports.sections import debugger, hlo
 
 

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from tfprof_core.formats.contract import Status
+from tfprof_core.wording import plural
 from tfprof_reports import markup, units
 from tfprof_reports.findings.finding import CAUTION, Finding
-from tfprof_reports.run_data import RunData
+from tfprof_reports.figures.run_data import RunData
 
 
 def unread_files(run: RunData) -> Iterator[Finding]:
     files = run.folder.manifest.runs[run.name].files
     fates = {Status.REJECTED: "rejected", Status.PARTIAL: "read in part"}
     counts = [
-        f"{units.plural(files[status], 'file was', 'files were')} {fate}"
+        f"{plural(files[status], 'file was', 'files were')} {fate}"
         for status, fate in fates.items()
         if files.get(status)
     ]
@@ -28,7 +29,7 @@ def under_debugger(run: RunData) -> Iterator[Finding]:
         yield Finding(
             CAUTION,
             "The debugger distorts these timings.",
-            f"tfdbg's nodes ran in {steps:,} of {units.plural(len(run.steps), 'step')}. "
+            f"tfdbg's nodes ran in {steps:,} of {plural(len(run.steps), 'step')}. "
             "They write files and make loops run in turn.",
             "trace again without watches.",
         )
@@ -39,7 +40,7 @@ def untraced_gpus(run: RunData) -> Iterator[Finding]:
         yield Finding(
             CAUTION,
             "GPU time is missing.",
-            f"In {steps:,} of {units.plural(len(run.steps), 'step')} a GPU ran nodes but shows no "
+            f"In {steps:,} of {plural(len(run.steps), 'step')} a GPU ran nodes but shows no "
             "stream, so its figures are launches, not kernels.",
             "trace with `FULL_TRACE`, with CUPTI on the library path.",
         )

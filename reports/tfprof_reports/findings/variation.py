@@ -7,12 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from tfprof_core.step_details.tables import STEP_EXECUTIONS, Role
+from tfprof_core.wording import plural
 from tfprof_reports import markup, units
-from tfprof_reports.arrays import floats, largest, sums_by
+from tfprof_reports.figures.ranks import largest
+from tfprof_core.tables.columns import floats, sums_by
 from tfprof_reports.findings.finding import Finding
 from tfprof_reports.markup import name
-from tfprof_reports.run_data import Row, RunData, step_title
-from tfprof_reports.trend import drift
+from tfprof_core.tables.schema import Row
+from tfprof_reports.figures.run_data import RunData, step_title
+from tfprof_reports.figures.trend import drift
 
 _FEWEST_STEPS = 10
 _ERRATIC_FACTOR = 2
@@ -35,7 +38,7 @@ def warm_up(run: RunData) -> Iterator[Finding]:
         yield Finding(
             excess / 10,
             "The run starts slowly.",
-            f"{units.plural(len(rows), 'warm-up step')} took {'up to ' * (len(rows) > 1)}"
+            f"{plural(len(rows), 'warm-up step')} took {'up to ' * (len(rows) > 1)}"
             f"{units.duration(np.nanmax(spans))}, against a usual "
             f"{units.duration(run.usual_span_ns)}: the excess is {units.share(excess)} of all "
             "elapsed time. Scopes, layers and op types are shown without it.",
@@ -52,7 +55,7 @@ def outliers(run: RunData) -> Iterator[Finding]:
     excess = (run.span_ns[rows] - run.usual_span_ns).sum() / run.span_ns[run.steady].sum()
     yield Finding(
         excess,
-        f"{units.plural(len(rows), 'step is an outlier', 'steps are outliers')}.",
+        f"{plural(len(rows), 'step is an outlier', 'steps are outliers')}.",
         f"{step_title(slowest).capitalize()} took {units.duration(slowest['span_ns'])}, against a "
         f"usual {units.duration(run.usual_span_ns)}.{_what_grew(run, slowest)}",
     )
@@ -95,7 +98,7 @@ def erratic_scopes(run: RunData) -> Iterator[Finding]:
         ]
         yield Finding(
             min(spread[found[0]] / usual[0], 1) / 2,
-            f"{units.plural(len(found), 'scope is', 'scopes are')} erratic.",
+            f"{plural(len(found), 'scope is', 'scopes are')} erratic.",
             f"Between p50 and p{clear[0]}, {markup.series(ranges)}.",
             "looking for inputs of varying size, or other processes on the machine.",
         )

@@ -5,11 +5,13 @@ import numpy as np
 from tfprof_core.step_details.critical_path import Link
 from tfprof_core.step_details.tables import CRITICAL_PATH
 from tfprof_core.tables.columns import numbered
+from tfprof_core.wording import plural
 from tfprof_reports import markup, units
-from tfprof_reports.arrays import floats, largest
+from tfprof_reports.figures.ranks import largest
+from tfprof_core.tables.columns import floats
 from tfprof_reports.files import RunFiles
 from tfprof_reports.markup import Blocks, link, name
-from tfprof_reports.run_data import DetailedStep, RunData, step_title
+from tfprof_reports.figures.run_data import DetailedStep, RunData, step_title
 
 _SHOWN = 8
 
@@ -33,7 +35,7 @@ def _path(run: RunData, detail: DetailedStep) -> Blocks:
     yield f"### {detail.title}"
     sentence = (
         f"{step_title(detail.step).capitalize()} took {units.duration(span_ns)}: "
-        f"{units.duration(on_path.sum())} in {units.plural(len(rows), 'execution')} "
+        f"{units.duration(on_path.sum())} in {plural(len(rows), 'execution')} "
         f"and {units.duration(waits.sum())} in waits."
     )
     if guessed := rows["link"].to_pylist().count(Link.ORDER):

@@ -7,9 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfprof_core.debugger.tables import DEBUG_FINDINGS, DEBUG_TENSORS
+from tfprof_core.wording import plural
 from tfprof_reports import markup, units
 from tfprof_reports.markup import Blocks, name
-from tfprof_reports.run_data import Row, RunData
+from tfprof_core.tables.schema import Row
+from tfprof_reports.figures.run_data import RunData
 
 _TENSORS = 15
 _CALLS = 10
@@ -40,12 +42,12 @@ class _Tally:
                 self.first_bad[key] = row
 
 
-def tensor_name(row: Row) -> str:
+def _tensor_name(row: Row) -> str:
     return name(f"{row['node']}:{row['slot']}")
 
 
 def description(row: Row) -> str:
-    """Of a row of `debug_findings`."""
+    """A row of `debug_findings` in words."""
     facts = [name(row["op_type"])] if row["op_type"] else []
     facts += [
         f"{word} {row[key]}"
@@ -53,7 +55,7 @@ def description(row: Row) -> str:
         if row[key] is not None
     ]
     where = f" ({', '.join(facts)})" if facts else ""
-    return f"{tensor_name(row)}{where}: {markup.text(row['state'])}"
+    return f"{_tensor_name(row)}{where}: {markup.text(row['state'])}"
 
 
 def section(run: RunData) -> Blocks:
@@ -67,7 +69,7 @@ def section(run: RunData) -> Blocks:
     yield "## Debug dump"
     bad = f"{tally.bad_dumps.total():,}" if tally.bad_dumps else "None"
     sentence = (
-        f"{bad} of {units.plural(tally.dumps.total(), 'dumped tensor')} had a NaN or an infinity."
+        f"{bad} of {plural(tally.dumps.total(), 'dumped tensor')} had a NaN or an infinity."
     )
     if unread:
         sentence += f" NaNs could not be counted in {unread:,}."
@@ -86,7 +88,7 @@ def _findings(run: RunData) -> Blocks:
             ("Its input", "Op type", "State", "Type", "Shape", ">Min", ">Max", ">Mean"),
             (
                 [
-                    tensor_name(row),
+                    _tensor_name(row),
                     name(row["op_type"]),
                     markup.text(row["state"]),
                     name(row["dtype"]),
@@ -104,7 +106,7 @@ def _bad_tensors(tally: _Tally) -> Blocks:
         ("Bad tensor, in order", "Op type", ">First call", ">NaN", ">Infinite"),
         (
             [
-                tensor_name(row),
+                _tensor_name(row),
                 name(row["op_type"]),
                 *(units.plain(row[key]) for key in ("call", "nan_count", "inf_count")),
             ]
@@ -116,7 +118,7 @@ def _bad_tensors(tally: _Tally) -> Blocks:
 
 
 def _calls(tally: _Tally) -> Blocks:
-    """Those around the first that went wrong."""
+    """The calls of `Session.run` around the first that went wrong."""
     calls = sorted(tally.dumps, key=lambda call: call[0] or 0)
     if len(calls) < 2:
         return

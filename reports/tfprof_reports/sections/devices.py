@@ -1,11 +1,12 @@
 """How each device spends a step."""
 
-from collections.abc import Iterable
+import numpy as np
 
 from tfprof_core.devices import split_device
+from tfprof_core.wording import plural
 from tfprof_reports import markup, units
 from tfprof_reports.markup import Blocks, name
-from tfprof_reports.run_data import RunData
+from tfprof_reports.figures.run_data import RunData
 
 _SHOWN = 32
 _LOCAL_TASK = "/job:localhost/replica:0/task:0"
@@ -14,10 +15,10 @@ _LOCAL_TASK = "/job:localhost/replica:0/task:0"
 def section(run: RunData) -> Blocks:
     if not run.devices:
         return
-    shown = sorted(run.devices, key=lambda use: -_known(use.busy_ns))[:_SHOWN]
+    shown = sorted(run.devices, key=lambda use: -np.nan_to_num(use.busy_ns))[:_SHOWN]
     yield "## Devices"
     has_streams = any(use.kernel_ns >= 0 for use in shown)
-    yield f"Means over {units.plural(int(run.steady.sum()), 'usual step')}, overlaps merged." + (
+    yield f"Means over {plural(int(run.steady.sum()), 'usual step')}, overlaps merged." + (
         " An accelerator is busy while its ops are launched too, but idle unless a kernel or "
         "copy runs. A copy is exposed while no kernel does."
         if has_streams
@@ -36,7 +37,7 @@ def section(run: RunData) -> Blocks:
             for use in sorted(shown)
         ),
     )
-    part, whole = (_sum(use.busy_ns for use in uses) for uses in (shown, run.devices))
+    part, whole = (np.nansum([use.busy_ns for use in uses]) for uses in (shown, run.devices))
     yield markup.coverage(len(shown), len(run.devices), "device", part, whole, "the busy time")
 
 
@@ -45,11 +46,3 @@ def device_name(device: str) -> str:
     parsed, rest = split_device(device)
     is_local = parsed and not rest and parsed.task in ("", _LOCAL_TASK)
     return name(f"{parsed.type}:{parsed.ordinal}" if parsed and is_local else device)
-
-
-def _known(value: float) -> float:
-    return value if value == value else 0
-
-
-def _sum(values: Iterable[float]) -> float:
-    return sum(map(_known, values))

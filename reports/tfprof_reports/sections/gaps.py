@@ -10,10 +10,11 @@ from tfprof_core.formats.contract import Status
 from tfprof_core.formats.xplane.tables import OUTSIDE_STEPS
 from tfprof_core.step_details.tables import MOST_EXECUTIONS
 from tfprof_core.tables.definitions import INPUTS
+from tfprof_core.wording import plural
 from tfprof_reports import markup, units
-from tfprof_reports.arrays import floats
+from tfprof_core.tables.columns import floats
 from tfprof_reports.markup import Blocks, name
-from tfprof_reports.run_data import RunData
+from tfprof_reports.figures.run_data import RunData
 
 _FILES = 25
 _WORST_FIRST = pa.array([str(status) for status in reversed(Status)])
@@ -24,7 +25,7 @@ def section(run: RunData) -> Blocks:
     unread = rows.filter(pc.not_equal(rows["status"], _WORST_FIRST[-1]))
     yield "## Inputs and gaps"
     yield (
-        f"Read whole: {len(rows) - len(unread):,} of {units.plural(len(rows), 'file')} "
+        f"Read whole: {len(rows) - len(unread):,} of {plural(len(rows), 'file')} "
         f"in {name(run.summary['source'])}."
     )
     yield markup.bullets(_gaps(run))
@@ -61,7 +62,7 @@ def _gaps(run: RunData) -> Iterator[str]:
     if not len(run.steps):
         return
     if summary["skipped_steps"]:
-        yield f"Statistics leave out the first {units.plural(summary['skipped_steps'], 'step')}."
+        yield f"Statistics leave out the first {plural(summary['skipped_steps'], 'step')}."
     if outside_ns := floats(run.rows(OUTSIDE_STEPS)["time_ns"]).sum():
         part = units.share(outside_ns, outside_ns + floats(run.steps["time_ns"]).sum())
         yield (

@@ -1,12 +1,17 @@
 """Where the cycles of XLA's compiled modules go."""
 
+import itertools
+
 import pyarrow.compute as pc
 
 from tfprof_core.hlo.tables import HLO_CATEGORIES, HLO_COMPUTATIONS, HLO_INSTRUCTIONS, HLO_SCOPES
 from tfprof_core.tables.schema import Table
+from tfprof_core.wording import plural
 from tfprof_reports import markup, units
+from tfprof_reports.figures.scopes import outermost
 from tfprof_reports.markup import Blocks, name
-from tfprof_reports.run_data import Row, RunData
+from tfprof_core.tables.schema import Row
+from tfprof_reports.figures.run_data import RunData
 
 _MODULES = 5
 _CATEGORIES = 8
@@ -39,10 +44,6 @@ def per_execution(module: Row, cycles: float) -> str:
     return units.duration(cycles * module["time_ns"] / module["cycles"])
 
 
-def module_name(module: Row) -> str:
-    return name(module["module"], _LONGEST_MODULE_NAME)
-
-
 def section(run: RunData) -> Blocks:
     if not (found := modules(run)):
         return
@@ -54,8 +55,8 @@ def section(run: RunData) -> Blocks:
         else ""
     )
     for module in found[:_MODULES]:
-        yield f"### {module_name(module)}"
-        executions = units.plural(module["executions"], "execution")
+        yield f"### {name(module['module'], _LONGEST_MODULE_NAME)}"
+        executions = plural(module["executions"], "execution")
         yield f"{executions} of {per_execution(module, module['cycles'])}."
         yield from _categories(run, module)
         yield from _scopes(run, module)
@@ -97,8 +98,8 @@ def _scopes(run: RunData, module: Row) -> Blocks:
             for row in rows
         ),
     )
-    prefixes = tuple(f"{row['scope']}/" for row in rows)
-    part = sum(row["cycles"] for row in rows if not row["scope"].startswith(prefixes))
+    outer = itertools.compress(rows, outermost([row["scope"] for row in rows]))
+    part = sum(row["cycles"] for row in outer)
     yield markup.coverage(len(rows), total - 1, "scope", part, module["cycles"], "the cycles")
 
 

@@ -9,9 +9,11 @@ from tfprof_core.arrays import Ints
 from tfprof_core.step_details.tables import MEMORY_HOLDERS
 from tfprof_core.tables.definitions import ALLOCATOR_STEPS
 from tfprof_reports import markup, units
-from tfprof_reports.arrays import floats, largest, rows_by, sums_by
+from tfprof_reports.figures.ranks import largest
+from tfprof_core.tables.columns import floats, rows_by, sums_by
 from tfprof_reports.markup import Blocks, name
-from tfprof_reports.run_data import Row, RunData, step_title
+from tfprof_core.tables.schema import Row
+from tfprof_reports.figures.run_data import RunData, step_title
 from tfprof_reports.sections.devices import device_name
 
 _ALLOCATORS = 8
@@ -69,7 +71,7 @@ def _peaks(run: RunData) -> list[Row]:
 
 
 def _holders(run: RunData) -> Blocks:
-    """Of the highest mark in any detailed step, and of a GPU's if that one is the host's."""
+    """Who held the highest peak of the detailed steps, and also the highest on a GPU."""
     rows = run.rows(MEMORY_HOLDERS)
     held, step = floats(rows["held_bytes"]), run.step_rows_of(rows)
     marks = [own[step[own] == at] for own in _by_allocator(rows) for at in np.unique(step[own])]

@@ -1,13 +1,13 @@
-"""The top of a run's page: what it is, its key figures and the findings."""
+"""The top of a run's page: its name, labels and key figures."""
 
 import pyarrow as pa
 
 from tfprof_core.tables.definitions import RUN_LABELS
 from tfprof_reports import markup, units
-from tfprof_reports.arrays import floats, median
-from tfprof_reports.findings import findings_of
+from tfprof_reports.figures.ranks import median
+from tfprof_core.tables.columns import floats
 from tfprof_reports.markup import Blocks, link, name
-from tfprof_reports.run_data import RunData
+from tfprof_reports.figures.run_data import RunData
 
 _LONGEST_LABEL = 80
 
@@ -32,13 +32,6 @@ def heading(run: RunData) -> Blocks:
         }
         yield markup.widget("tiles")
         yield markup.table(list(figures), [list(figures.values())])
-
-
-def findings(run: RunData) -> Blocks:
-    if found := findings_of(run):
-        yield "## Findings"
-        yield markup.widget("findings")
-        yield "\n".join(f"{at}. {finding.markdown()}" for at, finding in enumerate(found, 1))
 
 
 def label_pairs(labels: pa.Table) -> list[tuple[str, str]]:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from tfprof_core.wording import plural
 from tfprof_reports import markup, units
-from tfprof_reports.arrays import largest
-from tfprof_reports.layers import Phase
+from tfprof_reports.figures.ranks import largest
+from tfprof_reports.figures.layers import Phase
 from tfprof_reports.markup import Blocks, name
-from tfprof_reports.run_data import RunData
-from tfprof_reports.scope_figures import ScopeFigures
+from tfprof_reports.figures.run_data import RunData
+from tfprof_reports.figures.scopes import ScopeFigures, outermost
 
 _SCOPES = 10
 _NODES = 10
@@ -33,11 +34,8 @@ def section(run: RunData) -> Blocks:
     shown = largest(scopes.time_ns * telling, _SCOPES)
     if shown:
         yield markup.table(("Scope", *_HEADER), _rows(run, scopes, shown))
-        prefixes = tuple(f"{scopes.names[at]}/" for at in shown)
-        outermost = [at for at in shown if not scopes.names[at].startswith(prefixes)]
-        yield _coverage(
-            scopes, len(shown), is_group[1:].sum(), "scope", scopes.time_ns[outermost].sum()
-        )
+        part = scopes.time_ns[shown][outermost([scopes.names[at] for at in shown])].sum()
+        yield _coverage(scopes, len(shown), is_group[1:].sum(), "scope", part)
     shown = largest(scopes.own_ns, _NODES)
     yield markup.table(("Node", *_HEADER), _rows(run, scopes, shown))
     yield _coverage(scopes, len(shown), len(scopes.nodes), "node", scopes.own_ns[shown].sum())
@@ -70,7 +68,7 @@ def layers(run: RunData) -> Blocks:
 
 
 def without_warm_up(run: RunData) -> str:
-    return f", without {units.plural(run.warm_up.steps, 'warm-up step')}" if run.warm_up else ""
+    return f", without {plural(run.warm_up.steps, 'warm-up step')}" if run.warm_up else ""
 
 
 def _rows(run: RunData, scopes: ScopeFigures, shown: list[int]) -> list[list[str]]:

@@ -4,9 +4,10 @@ import numpy as np
 
 from tfprof_core.arrays import Bools, Floats
 from tfprof_reports import markup, units
-from tfprof_reports.arrays import floats, median, rows_by
+from tfprof_reports.figures.ranks import median
+from tfprof_core.tables.columns import floats, rows_by
 from tfprof_reports.markup import Blocks
-from tfprof_reports.run_data import RunData, step_title
+from tfprof_reports.figures.run_data import RunData, step_title
 
 _PARTS = {"host_ns": "Host work", "accelerator_ns": "Kernel work", "copy_ns": "Copy work"}
 _MOST_NAMED = 5
@@ -40,9 +41,7 @@ def section(run: RunData) -> Blocks:
 
 
 def _row(title: str, values: Floats) -> list[str]:
-    ordered = np.sort(values)
-    p90 = np.interp(0.9 * (len(values) - 1), np.arange(len(values)), ordered)
-    figures = median(ordered), values.mean(), ordered[0], p90, ordered[-1]
+    figures = median(values), values.mean(), values.min(), np.quantile(values, 0.9), values.max()
     return [title, *(units.duration(float(each)) for each in figures), units.sparkline(values)]
 
 

@@ -28,33 +28,33 @@ class Phase(enum.IntEnum):
 
 def assign_layers(nodes: Sequence[str]) -> list[tuple[str, Phase]]:
     """Each node's layer, which is the root where its name tells none, and its phase."""
-    read = [_read(node) for node in nodes]
-    forward = {path for path, phase in read if phase == Phase.FORWARD}
+    subjects = [_subject(node) for node in nodes]
+    forward = {path for path, phase in subjects if phase == Phase.FORWARD}
     # An op that was fused into another leaves the reads of its weights behind, below its name.
     holders = {parent_of(path) for path in forward if "/ReadVariableOp" not in path}
-    scopes = {scope for path in holders for scope in _upwards(path)}
+    scopes = {scope for path in holders for scope in upwards(path)}
     scopes -= forward
 
     def nearest(path: str, among: set[str]) -> str:
         return next(
-            (scope for scope in _upwards(parent_of(path)) if scope in among), parent_of(path)
+            (scope for scope in upwards(parent_of(path)) if scope in among), parent_of(path)
         )
 
     # A layer is a scope whose ops have gradients, however deeply its other nodes are nested.
-    layers = {nearest(path, scopes) for path, phase in read if phase == Phase.GRADIENT} - {ROOT}
+    layers = {nearest(path, scopes) for path, phase in subjects if phase == Phase.GRADIENT} - {ROOT}
     by_suffix = _by_suffix(layers)
 
     def layer_of(path: str, phase: Phase) -> str:
         if phase == Phase.GRADIENT:
             return nearest(path, scopes)
         # Keras names a variable without the model's scope.
-        owners = map(by_suffix.get, _upwards(parent_of(path)))
+        owners = map(by_suffix.get, upwards(parent_of(path)))
         return next(filter(None, owners), parent_of(path))
 
-    return [(layer_of(path, phase), phase) for path, phase in read]
+    return [(layer_of(path, phase), phase) for path, phase in subjects]
 
 
-def _read(node: str) -> tuple[str, Phase]:
+def _subject(node: str) -> tuple[str, Phase]:
     """The forward op or the variable that a node is about."""
     if "gradient" in node and (gradient := _GRADIENT.fullmatch(node)):
         return gradient[1], Phase.GRADIENT
@@ -64,7 +64,8 @@ def _read(node: str) -> tuple[str, Phase]:
     return node, Phase.FORWARD
 
 
-def _upwards(scope: str) -> Iterator[str]:
+def upwards(scope: str) -> Iterator[str]:
+    """The scope and those around it, short of the root."""
     while scope:
         yield scope
         scope = parent_of(scope)

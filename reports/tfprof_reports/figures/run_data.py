@@ -15,11 +15,11 @@ from tfprof_core.step_details.tables import DETAILED_STEPS, TIMED_ROLES, Role
 from tfprof_core.tables.definitions import DEVICE_STEPS, OP_STATS, RUNS, SCOPE_STATS, STEPS
 from tfprof_core.tables.folder import OutputFolder
 from tfprof_core.tables.schema import Table
-from tfprof_reports.arrays import by_run, floats, median, rows_by
-from tfprof_reports.scope_figures import ScopeFigures
-from tfprof_reports.warm_up import FIGURES, WarmUp, read_warm_ups
-
-Row = dict[str, Any]
+from tfprof_reports.figures.ranks import median
+from tfprof_core.tables.columns import by_run, floats, rows_by
+from tfprof_reports.figures.scopes import ScopeFigures
+from tfprof_reports.figures.warm_up import FIGURES, WarmUp, read_warm_ups
+from tfprof_core.tables.schema import Row
 
 _DEVICE_TIMES = ("busy_ns", "kernel_ns", "exposed_copy_ns", "idle_ns")
 
@@ -164,7 +164,7 @@ class RunData:
             op_type = pc.index_in(warm_up.nodes["op_type"], rows["op_type"]).to_numpy()
             for figure in FIGURES:
                 sums = np.bincount(op_type, np.nan_to_num(floats(warm_up.nodes[figure])), len(rows))
-                means[figure] = warm_up.taken_from(means[figure], sums.astype(float))
+                means[figure] = warm_up.taken_from(means[figure], sums)
         rows = rows.select(["op_type", "op_family", "time_ns_p50"])
         for figure, values in means.items():
             rows = rows.append_column(figure, pa.array(values, mask=np.isnan(values)))

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfprof_core.arrays import Bools, Floats
+from tfprof_core.arrays import Bools, Floats, Ints
 from tfprof_core.tables.definitions import NODE_STEPS
 from tfprof_core.tables.folder import OutputFolder
-from tfprof_reports.arrays import by_run, floats
+from tfprof_core.tables.columns import by_run, floats
 
 FIGURES = ("time_ns", "accelerator_ns", "executions", "flops")
 _NAMES = ("node", "op_type")
@@ -27,7 +27,8 @@ class WarmUp(NamedTuple):
     counted_steps: int  # those that the tables' means go over, warm-ups included
     nodes: pa.Table  # the `node_steps` rows of the warm-ups
 
-    def taken_from(self, means: Floats, warm_up_sums: Floats) -> Floats:
+    def taken_from(self, means: Floats, warm_up_sums: Floats | Ints) -> Floats:
+        """The means over the steps that are no warm-ups."""
         sums = means * self.counted_steps
         # Means are rounded, so what ran only in warm-up may be left with a trace.
         rest = np.where(sums - warm_up_sums < 1e-9 * sums, 0, sums - warm_up_sums)
@@ -35,7 +36,7 @@ class WarmUp(NamedTuple):
 
 
 def read_warm_ups(folder: OutputFolder, steps_by_run: Mapping[str, pa.Table]) -> dict[str, WarmUp]:
-    """For each run on whose means its warm-up weighs."""
+    """By run, for those whose warm-up raises their mean work."""
     marks = {run: _weighty(steps) for run, steps in steps_by_run.items()}
     ids = {run: steps_by_run[run]["step_id"].filter(m) for run, m in marks.items() if m.any()}
     if not ids:
@@ -56,6 +57,7 @@ def read_warm_ups(folder: OutputFolder, steps_by_run: Mapping[str, pa.Table]) ->
 
 
 def _weighty(steps: pa.Table) -> Bools:
+    """The warm-up steps, or none if they hardly change the mean."""
     counted, work = steps["in_statistics"].to_numpy(), floats(steps["time_ns"])
     warm_up: Bools = counted & steps["is_warmup"].to_numpy()
     later = work[counted & ~warm_up]

@@ -12,7 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from tfprof_reports.markup import visible
-from tfprof_reports.to_html import to_html
+from tfprof_reports.html.from_markdown import to_html
 
 _SCRIPTS = ("common.js", "tables.js", "scopes.js", "changes.js", "charts.js", "main.js")
 

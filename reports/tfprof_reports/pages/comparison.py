@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from tfprof_core.compare.tables import Comparison
 from tfprof_reports import markup
-from tfprof_reports.arrays import floats
+from tfprof_core.tables.columns import floats
 from tfprof_reports.comparison_text import comparison_markdown
 from tfprof_reports.files import RUNS_FOLDER, RunFiles
-from tfprof_reports.pages import Page
+from tfprof_reports.html.page import Page
 
 _FIGURES = ("baseline_ns", "candidate_ns", "change", "change_low", "change_high")
 _LINKED = 6

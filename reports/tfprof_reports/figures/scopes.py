@@ -1,17 +1,18 @@
 """A run's `scope_stats` as a tree of arrays."""
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from tfprof_core.accounting.scopes import parent_of, scope_of
-from tfprof_core.arrays import Bools, Floats, Ints
+from tfprof_core.accounting.scopes import ScopeTree, parent_of, scope_of
+from tfprof_core.arrays import Bools, Floats, Ints, sum_by
 from tfprof_core.vocabulary import Memo, Vocabulary
-from tfprof_reports.arrays import floats
-from tfprof_reports.layers import Phase, assign_layers
-from tfprof_reports.warm_up import WarmUp
+from tfprof_core.tables.columns import floats
+from tfprof_reports.figures.layers import Phase, assign_layers, upwards
+from tfprof_reports.figures.warm_up import WarmUp
 
 # A child with this much of its parent's figure explains it.
 _MOST = 0.7
@@ -23,36 +24,27 @@ class Layers(NamedTuple):
 
 
 class ScopeFigures:
-    """Scopes are numbered in name order, so the root is 0 and parents come before children."""
+    """Scopes are numbered as in `ScopeTree`: the root is 0, and parents precede children."""
 
     def __init__(self, rows: pa.Table, warm_up: WarmUp | None = None) -> None:
         names = rows["scope"].to_numpy().tolist()
-        self.names: list[str] = sorted(names)
-        self._rows = rows if names == self.names else rows.sort_by("scope")
-        self.parent, self.labels, self._number_of_node = _tree(tuple(self.names))
+        tree, self.labels, number_of_node = _tree(tuple(names))
+        self.names, self.parent = tree.names, tree.parent
+        self._rows = rows if names == self.names else rows.take(np.argsort(tree.numbers(names)))
         self.time_ns = self["time_ns_mean"]
         self.own_ns = self["self_time_ns_mean"]
         if warm_up:
-            own_ns = self._own_times(warm_up.nodes)
-            self.time_ns = warm_up.taken_from(self.time_ns, self._totals(own_ns))
+            scope = number_of_node.column(warm_up.nodes["node"].to_numpy())
+            own_ns = sum_by(scope, warm_up.nodes["time_ns"].to_numpy(), len(tree))
+            self.time_ns = warm_up.taken_from(self.time_ns, tree.totals(own_ns))
             self.own_ns = warm_up.taken_from(self.own_ns, own_ns)
         self.work_ns = float(self.time_ns[0])
 
     def __getitem__(self, column: str) -> Floats:
         return floats(self._rows[column])
 
-    def _own_times(self, nodes: pa.Table) -> Floats:
-        scope = self._number_of_node.column(nodes["node"].to_numpy())
-        return np.bincount(scope, floats(nodes["time_ns"]), len(self.names)).astype(float)
-
-    def _totals(self, own: Floats) -> Floats:
-        totals, rising = own.copy(), own
-        while rising[1:].any():
-            rising = np.bincount(self.parent[1:], rising[1:], len(own)).astype(float)
-            totals += rising
-        return totals
-
     def own(self, column: str) -> Floats:
+        """What is left of a column's totals without those of each scope's children."""
         total = np.nan_to_num(self[column])
         below = np.bincount(self.parent[1:], total[1:], len(total))
         # Means are rounded, so a scope with nothing of its own may be left with a trace.
@@ -84,17 +76,22 @@ class ScopeFigures:
         return Layers(names, time_ns)
 
 
+def outermost(scopes: Sequence[str]) -> list[bool]:
+    """Whether each scope lies below none of the others."""
+    listed = set(scopes)
+    return [listed.isdisjoint(upwards(parent_of(scope))) for scope in scopes]
+
+
 # Runs of one model follow each other, and have the same scopes.
 @functools.lru_cache(maxsize=4)
-def _tree(scopes: tuple[str, ...]) -> tuple[Ints, list[str], Memo[str]]:
-    """Each scope's parent, what its name adds to its parent's, and each node's scope."""
-    number = {scope: at for at, scope in enumerate(scopes)}
-    above = [parent_of(scope) for scope in scopes]
-    parent = np.array([-1, *map(number.__getitem__, above[1:])], np.int64)
+def _tree(scopes: tuple[str, ...]) -> tuple[ScopeTree, list[str], Memo[str]]:
+    """The tree, what each scope's name adds to its parent's, and each node's scope."""
+    tree = ScopeTree(scopes)
     labels = [
-        scope[len(up) + 1 :] if up else scope for scope, up in zip(scopes, above, strict=True)
+        scope.rpartition("/")[2] if parent > 0 else scope
+        for scope, parent in zip(tree.names, tree.parent.tolist(), strict=True)
     ]
-    return parent, labels, Memo(lambda node: number[scope_of(node)])
+    return tree, labels, Memo(lambda node: tree.index[scope_of(node)])
 
 
 @functools.lru_cache(maxsize=4)

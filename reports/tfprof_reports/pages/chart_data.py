@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from tfprof_core.arrays import Floats, Ints
-from tfprof_reports.arrays import floats, largest
-from tfprof_reports.run_data import RunData
-from tfprof_reports.scope_figures import ScopeFigures
+from tfprof_reports.figures.ranks import largest
+from tfprof_core.tables.columns import floats
+from tfprof_reports.figures.run_data import RunData
+from tfprof_reports.figures.scopes import ScopeFigures
 
 # A chart has fewer pixels than this.
 _MOST_POINTS = 2000

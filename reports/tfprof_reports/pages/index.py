@@ -1,6 +1,5 @@
 """The list of runs."""
 
-from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
@@ -11,16 +10,18 @@ from tfprof_core.compare.tables import COMPARED_RUNS
 from tfprof_core.formats.contract import Status
 from tfprof_core.tables.definitions import INPUTS, RUN_LABELS, RUNS, STEPS
 from tfprof_core.tables.folder import OutputFolder
-from tfprof_core.tables.manifest import RunEntry
+from tfprof_core.tables.manifest import RunEntry, files_by_status
+from tfprof_core.wording import plural
 from tfprof_reports import markup, units
-from tfprof_reports.arrays import by_run, floats
+from tfprof_core.tables.columns import by_run, floats
 from tfprof_reports.files import INDEX, RUNS_FOLDER, RunFiles
 from tfprof_reports.markup import Blocks, link, name
-from tfprof_reports.pages import Page
-from tfprof_reports.run_data import Row, steady_steps
+from tfprof_reports.html.page import Page
+from tfprof_core.tables.schema import Row
+from tfprof_reports.figures.run_data import steady_steps
 from tfprof_reports.sections.gaps import unread_files
 from tfprof_reports.sections.overview import label_list, label_pairs
-from tfprof_reports.trend import drift
+from tfprof_reports.figures.trend import drift
 
 _HEADER = (
     "Run",
@@ -46,11 +47,7 @@ def index_page(folder: OutputFolder, names: Collection[str]) -> Page:
 def _blocks(folder: OutputFolder, entries: dict[str, RunEntry]) -> Blocks:
     runs = folder.read(RUNS.name, entries, ["run", "steps", "started_at", "span_ns_p50"])
     runs = runs.sort_by([("started_at", "descending"), ("run", "ascending")]).to_pylist()
-    compared = {
-        row["run"]: row
-        for rows in folder.scan(COMPARED_RUNS.name, entries)
-        for row in rows.to_pylist()
-    }
+    compared = {row["run"]: row for row in folder.read(COMPARED_RUNS.name, entries).to_pylist()}
     yield "# Runs"
     yield _totals(entries, len(runs), compared)
     if len(runs):
@@ -82,15 +79,13 @@ def _blocks(folder: OutputFolder, entries: dict[str, RunEntry]) -> Blocks:
 
 
 def _totals(entries: dict[str, RunEntry], runs: int, compared: dict[str, Row]) -> str:
-    files = Counter[str]()
-    for entry in entries.values():
-        files.update(entry.files)
+    files = files_by_status(entries.values())
     steps = sum(entry.steps for entry in entries.values())
     statuses = ", ".join(f"{files[status]:,} {status}" for status in Status if files[status])
-    sentence = f"{units.plural(runs, 'run')} with {units.plural(steps, 'step')}."
+    sentence = f"{plural(runs, 'run')} with {plural(steps, 'step')}."
     sentence += f" Files: {statuses}." if statuses else ""
     regressed = sum(row["verdict"] == "regressed" for row in compared.values())
-    return sentence + (f" **{units.plural(regressed, 'run')} regressed.**" if regressed else "")
+    return sentence + (f" **{plural(regressed, 'run')} regressed.**" if regressed else "")
 
 
 def _changes(runs: list[Row], labels: dict[str, pa.Table]) -> dict[str, float]:

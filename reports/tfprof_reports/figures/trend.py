@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfprof_core.arrays import Floats
-from tfprof_reports.arrays import median
+from tfprof_reports.figures.ranks import median
 
 _FEWEST_STEPS = 6
 _LEAST_CHANGE = 0.1

@@ -1,0 +1,1 @@
+"""From a page's Markdown to HTML, with the templates, scripts and style sheet."""

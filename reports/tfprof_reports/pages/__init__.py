@@ -1,0 +1,1 @@
+"""The three kinds of page, with the data and files that go with them."""
