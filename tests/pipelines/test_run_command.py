@@ -156,6 +156,16 @@ def test_a_config_file_holds_any_option_and_typed_ones_win(published, tmp_path, 
     assert main(["run", "--config", "job.toml", "--label", "b=x=y", "--max-rejected", "0"]) == 3
 
 
+def test_labels_stay_as_typed_and_bytes_that_are_not_utf8_are_spelled_out(tmp_path):
+    config = write(tmp_path / "job.toml", "[labels]\nversion = 1.10")
+    latin1 = os.fsdecode(b"caf\xe9=\xff")
+    logs, out = write_run(tmp_path / "logs"), tmp_path / "out"
+    done = tfprof("run", logs, "--out", out, "--config", config, "--label", latin1)
+    assert (done.returncode, done.stderr) == (0, "")
+    labels = dict(query(out, "select key, value from run_labels"))
+    assert labels == {"version": "1.10", r"caf\xe9": r"\xff"}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -163,6 +173,7 @@ def test_a_config_file_holds_any_option_and_typed_ones_win(published, tmp_path, 
         ("workers = 0", "--workers"),
         ("workers = 1.5", "--workers"),
         ("workers = [1]", "takes one value"),
+        ("labels = {tf.version = 2}", "labels.tf takes one value: put a key that has a dot"),
         ("force = 'perhaps'", "--force"),
         ("no-reports = true", "unknown key"),
         ("workers =", "not valid TOML"),

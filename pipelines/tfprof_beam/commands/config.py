@@ -13,7 +13,9 @@ def load_config(context: click.Context, config: click.Parameter, path: Path | No
         return
     try:
         # Editors on Windows start the file with a byte order mark.
-        settings = tomllib.loads(path.read_text("utf-8-sig"))
+        text = path.read_text("utf-8-sig")
+        # A number stays as it was typed: 1.10 is a version, not 1.1.
+        settings = tomllib.loads(text, parse_float=str)
     except ValueError as error:
         raise click.BadParameter(f"{path} is not valid TOML in UTF-8: {error}") from error
     parameters = {
@@ -40,13 +42,14 @@ def _spelling(name: str) -> str:
 def _as_arguments(value: Any, parameter: click.Parameter, where: str) -> str | list[str]:
     """The value as it would be typed, so that it is checked as a typed one is."""
     if isinstance(value, dict):
-        value = [f"{key}={_text(each)}" for key, each in value.items()]
+        value = [f"{key}={_text(each, f'{where}.{key}')}" for key, each in value.items()]
     if parameter.multiple or parameter.nargs == -1:
-        return [_text(each) for each in (value if isinstance(value, list) else [value])]
-    if isinstance(value, list):
-        raise click.BadParameter(f"{where} takes one value")
-    return _text(value)
+        return [_text(each, where) for each in (value if isinstance(value, list) else [value])]
+    return _text(value, where)
 
 
-def _text(value: Any) -> str:
+def _text(value: Any, where: str) -> str:
+    if isinstance(value, dict | list):
+        hint = ": put a key that has a dot in quotes" if isinstance(value, dict) else ""
+        raise click.BadParameter(f"{where} takes one value{hint}")
     return str(value).lower() if isinstance(value, bool) else str(value)

@@ -5,6 +5,7 @@ import os
 import click
 
 from tfprof_beam.filesystems import canonical, is_remote
+from tfprof_core.errors import UsageError
 from tfprof_core.tables.catalog import TABLES
 from tfprof_core.tables.layout import TABLES_FOLDER
 from tfprof_core.tables.sql import DIALECTS, declarations
@@ -39,10 +40,17 @@ def schema(
 
     Without --location, the tables are empty ones to load into.
     """
+    folder = None
     if location and not (location.startswith("@") or is_remote(location)):
-        location = canonical(location)
+        location = folder = canonical(location)
     chosen = list(dict.fromkeys(names)) or [name for name in TABLES if _is_at(location, name)]
-    for statement in declarations(dialect, [TABLES[name] for name in chosen], location, database):
+    statements = declarations(dialect, [TABLES[name] for name in chosen], location, database)
+    if folder and not os.path.isdir(f"{folder}/{TABLES_FOLDER}"):
+        raise UsageError(
+            f"{folder} is not the output of `tfprof run`: it has no folder {TABLES_FOLDER}. "
+            f"If only the warehouse can see it, write file://{folder}"
+        )
+    for statement in statements:
         click.echo(f"{statement};")
     if not names and (absent := [name for name in TABLES if name not in chosen]):
         click.echo(f"-- Written only for some inputs, and declared by --table: {', '.join(absent)}")

@@ -49,6 +49,12 @@ def test_a_location_that_the_warehouse_cannot_read_is_refused(dialect):
         schema_sql("--dialect", dialect, "--location", "out")
 
 
+def test_a_local_folder_must_hold_tables_unless_it_is_a_url(tmp_path):
+    with pytest.raises(UsageError, match="is not the output of"):
+        schema_sql("--location", str(tmp_path / "typo"))
+    assert "'file:///mnt/out/tables/runs/" in schema_sql("--location", "file:///mnt/out")
+
+
 def test_tables_that_may_be_absent_are_declared_on_request():
     optional = next(name for name, table in TABLES.items() if not table.always)
     remote = ["--dialect", "bigquery", "--location", "gs://b/out"]
