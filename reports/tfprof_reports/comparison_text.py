@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfprof_core.accounting.scopes import ROOT, parent_of
 from tfprof_core.compare.tables import Comparison, Verdict
+from tfprof_core.tables.schema import Row
 from tfprof_core.wording import plural
 from tfprof_reports import markup, units
 from tfprof_reports.figures.scopes import outermost
-from tfprof_core.tables.schema import Row
 
 # With these, no comparison outgrows the 65,536 characters of a comment on GitHub.
 _ROWS_SHOWN = 10

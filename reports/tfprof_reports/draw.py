@@ -10,10 +10,10 @@ from tfprof_core.storage import read_bytes
 from tfprof_core.tables.definitions import NODE_STEPS
 from tfprof_core.tables.folder import OutputFolder
 from tfprof_core.tables.layout import REPORTS_FOLDER
-from tfprof_reports.files import ASSETS_FOLDER, RUNS_FOLDER, Ledger, RunFiles
-from tfprof_reports.pages.index import index_page
-from tfprof_reports.html.page import assets
 from tfprof_reports.figures.run_data import Chunk, RunData
+from tfprof_reports.files import ASSETS_FOLDER, RUNS_FOLDER, Ledger, RunFiles
+from tfprof_reports.html.page import assets
+from tfprof_reports.pages.index import index_page
 from tfprof_reports.pages.run import run_report
 
 MapWork = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]

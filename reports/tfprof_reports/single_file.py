@@ -7,10 +7,10 @@ from collections.abc import Collection
 from tfprof_core.errors import UsageError
 from tfprof_core.tables.folder import OutputFolder
 from tfprof_reports.draw import chunks
-from tfprof_reports.files import RUNS_FOLDER, RunFiles
-from tfprof_reports.pages.index import index_page
-from tfprof_reports.html.page import assets, render
 from tfprof_reports.figures.run_data import Chunk, RunData
+from tfprof_reports.files import RUNS_FOLDER, RunFiles
+from tfprof_reports.html.page import assets, render
+from tfprof_reports.pages.index import index_page
 from tfprof_reports.pages.run import run_report
 
 

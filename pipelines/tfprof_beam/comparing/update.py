@@ -9,7 +9,7 @@ import hashlib
 import json
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tfprof_beam.comparing.baselines import CompareWith, comparable_runs
 from tfprof_beam.comparing.outcome import Compared, Outcome

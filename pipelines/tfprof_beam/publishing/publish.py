@@ -44,7 +44,9 @@ def publish(
     commit(out, staging, operations, manifest)
 
 
-def _write_packs(out: str, staging: Staging, manifest: Manifest, packs: list[Pack]) -> list[Operation]:
+def _write_packs(
+    out: str, staging: Staging, manifest: Manifest, packs: list[Pack]
+) -> list[Operation]:
     """Enters them in the manifest, and returns the moves, in which old rows go before new come."""
     emptied = [pack.replaces for pack in packs if pack.replaces and not pack.rows]
     for path in emptied:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,14 +12,13 @@ from tfprof_core.arrays import Bools, Floats, Ints
 from tfprof_core.compare.published import read_comparison
 from tfprof_core.compare.tables import COMPARED_RUNS, Comparison
 from tfprof_core.step_details.tables import DETAILED_STEPS, TIMED_ROLES, Role
+from tfprof_core.tables.columns import by_run, floats, rows_by
 from tfprof_core.tables.definitions import DEVICE_STEPS, OP_STATS, RUNS, SCOPE_STATS, STEPS
 from tfprof_core.tables.folder import OutputFolder
-from tfprof_core.tables.schema import Table
+from tfprof_core.tables.schema import Row, Table
 from tfprof_reports.figures.ranks import median
-from tfprof_core.tables.columns import by_run, floats, rows_by
 from tfprof_reports.figures.scopes import ScopeFigures
 from tfprof_reports.figures.warm_up import FIGURES, WarmUp, read_warm_ups
-from tfprof_core.tables.schema import Row
 
 _DEVICE_TIMES = ("busy_ns", "kernel_ns", "exposed_copy_ns", "idle_ns")
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from tfprof_core.accounting.scopes import ScopeTree, parent_of, scope_of
 from tfprof_core.arrays import Bools, Floats, Ints, sum_by
-from tfprof_core.vocabulary import Memo, Vocabulary
 from tfprof_core.tables.columns import floats
+from tfprof_core.vocabulary import Memo, Vocabulary
 from tfprof_reports.figures.layers import Phase, assign_layers, upwards
 from tfprof_reports.figures.warm_up import WarmUp
 

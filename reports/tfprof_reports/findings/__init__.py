@@ -1,5 +1,7 @@
 """What stands out in a run, in sentences. docs/reports.md lists each rule with its threshold."""
 
+from tfprof_reports import markup
+from tfprof_reports.figures.run_data import RunData
 from tfprof_reports.findings import (
     hardware,
     hot_spots,
@@ -9,8 +11,6 @@ from tfprof_reports.findings import (
     stragglers,
     variation,
 )
-from tfprof_reports import markup
-from tfprof_reports.figures.run_data import RunData
 
 _RULES = (
     other_inputs.comparison,

@@ -6,10 +6,10 @@ from tfprof_core.debugger.tables import DEBUG_FINDINGS
 from tfprof_core.hlo.tables import HLO_INSTRUCTIONS
 from tfprof_reports import markup, units
 from tfprof_reports.comparison_text import headline
+from tfprof_reports.figures.run_data import RunData
 from tfprof_reports.files import RunFiles
 from tfprof_reports.findings.finding import ALARM, Finding
 from tfprof_reports.markup import name
-from tfprof_reports.figures.run_data import RunData
 from tfprof_reports.sections import debugger, hlo
 
 

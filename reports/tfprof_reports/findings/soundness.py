@@ -6,9 +6,9 @@ import numpy as np
 
 from tfprof_core.formats.contract import Status
 from tfprof_core.wording import plural
-from tfprof_reports import markup, units
-from tfprof_reports.findings.finding import CAUTION, Finding
+from tfprof_reports import markup
 from tfprof_reports.figures.run_data import RunData
+from tfprof_reports.findings.finding import CAUTION, Finding
 
 
 def unread_files(run: RunData) -> Iterator[Finding]:

@@ -11,8 +11,8 @@ from tfprof_core.step_details.tables import STEP_EXECUTIONS
 from tfprof_core.tables.columns import numbered
 from tfprof_reports import units
 from tfprof_reports.figures.ranks import median
-from tfprof_reports.findings.finding import Finding
 from tfprof_reports.figures.run_data import DeviceUse, RunData
+from tfprof_reports.findings.finding import Finding
 from tfprof_reports.sections.devices import device_name
 
 _SLOWER = 1.25

@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from tfprof_core.step_details.tables import STEP_EXECUTIONS, Role
+from tfprof_core.tables.columns import floats, sums_by
+from tfprof_core.tables.schema import Row
 from tfprof_core.wording import plural
 from tfprof_reports import markup, units
 from tfprof_reports.figures.ranks import largest
-from tfprof_core.tables.columns import floats, sums_by
-from tfprof_reports.findings.finding import Finding
-from tfprof_reports.markup import name
-from tfprof_core.tables.schema import Row
 from tfprof_reports.figures.run_data import RunData, step_title
 from tfprof_reports.figures.trend import drift
+from tfprof_reports.findings.finding import Finding
+from tfprof_reports.markup import name
 
 _FEWEST_STEPS = 10
 _ERRATIC_FACTOR = 2

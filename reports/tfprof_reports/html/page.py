@@ -11,8 +11,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from tfprof_reports.markup import visible
 from tfprof_reports.html.from_markdown import to_html
+from tfprof_reports.markup import visible
 
 _SCRIPTS = ("common.js", "tables.js", "scopes.js", "changes.js", "charts.js", "main.js")
 

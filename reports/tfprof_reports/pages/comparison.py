@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from tfprof_core.compare.tables import Comparison
-from tfprof_reports import markup
 from tfprof_core.tables.columns import floats
+from tfprof_reports import markup
 from tfprof_reports.comparison_text import comparison_markdown
 from tfprof_reports.files import RUNS_FOLDER, RunFiles
 from tfprof_reports.html.page import Page

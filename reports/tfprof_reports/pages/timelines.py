@@ -7,8 +7,7 @@ import pyarrow.compute as pc
 from tfprof_core.step_details.chrome_trace import chrome_trace
 from tfprof_core.step_details.tables import CRITICAL_PATH, STEP_EXECUTIONS
 from tfprof_core.tables.columns import numbered
-from tfprof_core.tables.schema import TEXT
-from tfprof_core.tables.schema import Row
+from tfprof_core.tables.schema import TEXT, Row
 from tfprof_reports.figures.run_data import RunData
 
 _PATH = "Critical path"

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfprof_core.debugger.tables import DEBUG_FINDINGS, DEBUG_TENSORS
+from tfprof_core.tables.schema import Row
 from tfprof_core.wording import plural
 from tfprof_reports import markup, units
-from tfprof_reports.markup import Blocks, name
-from tfprof_core.tables.schema import Row
 from tfprof_reports.figures.run_data import RunData
+from tfprof_reports.markup import Blocks, name
 
 _TENSORS = 15
 _CALLS = 10
@@ -68,9 +68,7 @@ def section(run: RunData) -> Blocks:
         uncounted += rows["inf_count"].null_count
     yield "## Debug dump"
     bad = f"{tally.bad_dumps.total():,}" if tally.bad_dumps else "None"
-    sentence = (
-        f"{bad} of {plural(tally.dumps.total(), 'dumped tensor')} had a NaN or an infinity."
-    )
+    sentence = f"{bad} of {plural(tally.dumps.total(), 'dumped tensor')} had a NaN or an infinity."
     if unread:
         sentence += f" NaNs could not be counted in {unread:,}."
     yield sentence + (f" Infinities were not counted in {uncounted:,}." if uncounted else "")

@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 from tfprof_core.formats.contract import Status
 from tfprof_core.formats.xplane.tables import OUTSIDE_STEPS
 from tfprof_core.step_details.tables import MOST_EXECUTIONS
+from tfprof_core.tables.columns import floats
 from tfprof_core.tables.definitions import INPUTS
 from tfprof_core.wording import plural
 from tfprof_reports import markup, units
-from tfprof_core.tables.columns import floats
-from tfprof_reports.markup import Blocks, name
 from tfprof_reports.figures.run_data import RunData
+from tfprof_reports.markup import Blocks, name
 
 _FILES = 25
 _WORST_FIRST = pa.array([str(status) for status in reversed(Status)])

@@ -4,11 +4,11 @@ import numpy as np
 
 from tfprof_core.wording import plural
 from tfprof_reports import markup, units
-from tfprof_reports.figures.ranks import largest
 from tfprof_reports.figures.layers import Phase
-from tfprof_reports.markup import Blocks, name
+from tfprof_reports.figures.ranks import largest
 from tfprof_reports.figures.run_data import RunData
 from tfprof_reports.figures.scopes import ScopeFigures, outermost
+from tfprof_reports.markup import Blocks, name
 
 _SCOPES = 10
 _NODES = 10
