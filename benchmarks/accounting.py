@@ -1,6 +1,5 @@
 """What graphs, FLOPs and memory marks cost beside decoding, and how that grows with a step."""
 
-import functools
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +12,8 @@ from tfprof_core.executions import Executions, Step
 from tfprof_core.formats.contract import ReadContext
 from tfprof_core.formats.run_metadata import split_trace
 from tfprof_core.formats.step_batches import decode_steps
-from tfprof_core.graphs.loading import read_graph, read_graph_def
+from tfprof_core.graphs.graph import Graph
+from tfprof_core.graphs.loading import read_graph_def, unwrap_graph
 
 MODELS = ("resnet", "transformer", "varying_transformer", "rnn")
 
@@ -70,5 +70,5 @@ def _growth(folder: Path, scale: float) -> Iterator[list[Any]]:
 def _loading(folder: Path) -> Iterator[list[Any]]:
     binary = (folder / "graph.pb").read_bytes()
     for name, data in (("binary", binary), ("text", str(read_graph_def(binary)).encode())):
-        seconds = time_call(functools.partial(read_graph, data))
+        seconds = time_call(lambda data=data: Graph(*unwrap_graph(data)))
         yield [name, f"{len(data) / 1e6:.1f}", round(1000 * seconds)]

@@ -2,13 +2,16 @@
 
 import json
 import re
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from google.protobuf import json_format, text_format
 from google.protobuf.message import Message
 
 from tfprof_core.errors import BadInputError
 from tfprof_core.formats.content import HEAD_BYTES
+from tfprof_core.formats.json_text import merge_json
+from tfprof_core.formats.text import merge_text
+from tfprof_core.protos.tensor_pb2 import DataType
 
 M = TypeVar("M", bound=Message)
 
@@ -19,6 +22,8 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19\x1b-\x1f]|\x1a(?!\Z)")
 _TEXT_FIELD = re.compile(r"(?:\s|#.*+)*+(\w+)\s*[:{<]")
 # The backslashes are those of JSON saved inside a JSON string.
 _JSON_FIELD = re.compile(r'\s*"?(?:\s|\\[nrt])*+\{(?:\s|\\[nrt])*+\\?"(\w+)\\?"')
+_DTYPES = "|".join(DataType.keys())
+_UNKNOWN_DTYPE = re.compile(rf"type: (?!(?:{_DTYPES})\b)DT_\w+")
 
 
 class Serializable(Protocol):
@@ -35,8 +40,8 @@ def serialized(message: MessageLike) -> bytes:
     return message.SerializeToString()
 
 
-def decode_text(data: bytes, errors: str = "replace") -> str:
-    return data.decode(json.detect_encoding(data), errors)
+def decode_text(data: bytes) -> str:
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def escaped_text(data: bytes) -> str:
@@ -55,28 +60,29 @@ def first_field(data: bytes) -> str | None:
     return found[1].replace("_", "").lower() if found and is_text(data) else None
 
 
-def parse_message(data: bytes, message_type: type[M]) -> M:
-    """Read any encoding. Text and JSON lose the fields that our schemas leave out."""
+def parse_message(data: bytes, message_type: type[M], *, any_dtype: bool = False) -> M:
+    """Read any encoding. Text and JSON lose the fields that our schemas leave out.
+
+    Text that names a dtype of a later TensorFlow is refused, or with `any_dtype` loses that too.
+    """
     if first_field(data) is None:
         # A short binary message may be all printable, but then it starts with field 1.
         if data and is_text(data) and not data.startswith(b"\n"):
             raise BadInputError(f"text, but not a protobuf message: {decode_text(data[:40])!r}")
         return message_type.FromString(data)
     text = decode_text(data)
-    is_json = _JSON_FIELD.match(text)
+    if any_dtype:
+        text = _UNKNOWN_DTYPE.sub("type: DT_INVALID", text)
+    encoding, merge = ("JSON", merge_json) if _JSON_FIELD.match(text) else ("text", merge_text)
     try:
-        if is_json:
-            fields = parse_json(text)
-            return json_format.ParseDict(fields, message_type(), ignore_unknown_fields=True)
-        return text_format.Merge(text, message_type(), allow_unknown_field=True)
+        merge(text, message := message_type())
     except (json_format.Error, text_format.Error, ValueError, RecursionError) as error:
-        encoding = "JSON" if is_json else "text"
         raise BadInputError(
             f"not a valid {message_type.__name__} in {encoding}: {str(error)[:200]}"
         ) from error
+    return message
 
 
-def parse_json(text: str) -> Any:
-    """Parse JSON, unwrapping it if `json.dump` was given text that was JSON already."""
-    value = json.loads(text)
-    return json.loads(value) if isinstance(value, str) else value
+def to_binary(data: bytes, message_type: type[Message]) -> bytes:
+    """A message in text or JSON, serialized, for a reader that has no use for its dtypes."""
+    return parse_message(data, message_type, any_dtype=True).SerializeToString()

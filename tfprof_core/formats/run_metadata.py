@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from tfprof_core.executions import Executions, Step
 from tfprof_core.formats.content import plain_name, read_content
 from tfprof_core.formats.contract import Format, Piece, ReadContext
-from tfprof_core.formats.messages import VARINT, first_field, is_text
+from tfprof_core.formats.messages import VARINT, first_field, is_text, to_binary
 from tfprof_core.formats.step_batches import decode_steps
 from tfprof_core.formats.step_numbers import number_in
 from tfprof_core.formats.step_stats import RawStep, split_step
-from tfprof_core.formats.text import to_binary
 from tfprof_core.protos.run_metadata_pb2 import RunMetadata, StepStats
 
 # Field 1 nested down to a lane's name. A GraphDef nests alike, but no node's name looks like this.

@@ -1,7 +1,7 @@
-"""Text format to binary, several times faster than protobuf's own parser.
+"""Protobuf's text format, read several times faster than by its own parser, which is Python.
 
-Concatenated binary messages merge, so each field can be converted alone, and graphs and traces
-repeat the same few thousands of times. Fields are found by the indentation that TensorFlow writes.
+TensorFlow writes a field a line, and repeats the same lines thousands of times. Concatenated binary
+messages merge, so each distinct line is converted once, and the results are joined.
 """
 
 import functools
@@ -9,65 +9,91 @@ import re
 from typing import Any
 
 from google.protobuf import message_factory, text_format
-from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import Message
 
-from tfprof_core.formats.messages import decode_text, parse_message
-
-_PLAIN_STRING = re.compile(r'(\w+): "([ !#-\[\]-~]*)"\s*')
-_PLAIN_NUMBER = re.compile(r"(\w+): ([1-9][0-9]{0,18})\s*")
-_BLOCK = re.compile(r"(\w+) \{\n(.*)\}\s*", re.S)
-_STRING_TYPES = (FieldDescriptor.TYPE_STRING, FieldDescriptor.TYPE_BYTES)
-_WIDE_INTEGERS = (FieldDescriptor.TYPE_INT64, FieldDescriptor.TYPE_UINT64)
-_DEEPEST = 100
+_BRACE = re.compile(r"[a-z_][a-z0-9_]* \{|\}")
+_PLAIN_STRING = re.compile(r'"[ !#-\[\]-~]*"')
 
 
-def to_binary(data: bytes, message_type: type[Message]) -> bytes:
-    """A message in text or JSON, serialized."""
-    quick = text_to_binary(data, message_type)
-    return quick or parse_message(data, message_type).SerializeToString()
-
-
-def text_to_binary(data: bytes, message_type: type[Message]) -> bytes | None:
-    """None for JSON, another layout or an error, all of which `parse_message` deals with."""
-    text = decode_text(data).replace("\r\n", "\n")
+def merge_text(text: str, message: Message) -> None:
+    """As `text_format.Merge`, skipping the fields that the schema lacks."""
     try:
-        return _Converter().message(text, message_type.DESCRIPTOR, 0)
-    except (text_format.Error, ValueError, RecursionError):
-        return None
+        binary = _to_binary(text, message.DESCRIPTOR)
+    except (text_format.Error, IndexError, ValueError):
+        # Another layout, or a mistake, whose line protobuf's parser will name.
+        text_format.Merge(text, message, allow_unknown_field=True)
+    else:
+        message.MergeFromString(binary)
 
 
-class _Converter:
-    def __init__(self) -> None:
-        self._field = functools.cache(self._convert_field)
-
-    def message(self, text: str, descriptor: Any, depth: int) -> bytes:
-        fields = _field_starts(depth).split("\n" + text)
-        return b"".join([self._field(field, descriptor, depth) for field in fields if field])
-
-    def _convert_field(self, text: str, descriptor: Any, depth: int) -> bytes:
-        if number := _PLAIN_NUMBER.fullmatch(text):
-            field = descriptor.fields_by_name.get(number[1])
-            if field and field.type in _WIDE_INTEGERS and int(number[2]) < 2**63:
-                return _varint(field.number << 3) + _varint(int(number[2]))
-        found = _PLAIN_STRING.fullmatch(text) or _BLOCK.fullmatch(text)
-        field = descriptor.fields_by_name.get(found[1]) if found else None
-        if found and field and found.re is _PLAIN_STRING and field.type in _STRING_TYPES:
-            return _delimited(field.number, found[2].encode())
-        if found and field and found.re is _BLOCK and field.message_type and depth < _DEEPEST:
-            inner = self.message(found[2].rstrip(), field.message_type, depth + 1)
-            return _delimited(field.number, inner)
-        message = message_factory.GetMessageClass(descriptor)()
-        return text_format.Merge(text, message, allow_unknown_field=True).SerializeToString()
+def _to_binary(text: str, descriptor: Any) -> bytes:
+    meanings, fields = _Meanings(descriptor), list[bytes]()
+    around: list[tuple[bytes, _Meanings, list[bytes]]] = []
+    for line in text.split("\n"):
+        meaning = meanings[line]
+        if type(meaning) is bytes:
+            fields.append(meaning)
+        elif type(meaning) is tuple:
+            around.append((meaning[0], meanings, fields))
+            meanings, fields = meaning[1], []
+        else:
+            block = b"".join(fields)
+            tag, meanings, fields = around.pop()
+            if tag:
+                fields += tag, _varint(len(block)), block
+    if around:
+        raise ValueError("a block is not closed")
+    return b"".join(fields)
 
 
-@functools.cache
-def _field_starts(depth: int) -> re.Pattern[str]:
-    return re.compile(rf"\n {{{2 * depth}}}(?=\w)")
+# A serialized field, or None for a block's end, or a block's start: its tag, which is empty if the
+# schema lacks the field, and the meanings of the lines inside.
+_Meaning = bytes | None | tuple[bytes, "_Meanings"]
 
 
-def _delimited(number: int, payload: bytes) -> bytes:
-    return _varint(number << 3 | 2) + _varint(len(payload)) + payload
+class _Meanings(dict[str, _Meaning]):
+    """What each line means inside one type of message."""
+
+    def __init__(self, descriptor: Any) -> None:
+        self._fields = {field.name: field for field in descriptor.fields}
+        self._integers = {x.name for x in descriptor.fields if is_one_integer(x)}
+        self._message = message_factory.GetMessageClass(descriptor)()
+
+    def __missing__(self, line: str) -> _Meaning:
+        name, colon, value = line.strip().partition(": ")
+        if name in self._integers:
+            # Times and addresses, which are most of the distinct lines.
+            setattr(self._message, name, int(value, 0))
+        elif not colon and _BRACE.fullmatch(name):
+            return self.setdefault(line, None if name == "}" else self._start(name[:-2]))
+        else:
+            self._set(self._fields.get(name), value, line)
+        meaning = self[line] = self._message.SerializeToString()
+        self._message.Clear()
+        return meaning
+
+    def _start(self, name: str) -> _Meaning:
+        field = self._fields.get(name)
+        if field is None:
+            return b"", _Meanings(Empty.DESCRIPTOR)
+        if field.message_type is None:
+            raise ValueError(f"{name} is not a message")
+        return _varint(field.number << 3 | 2), _Meanings(field.message_type)
+
+    def _set(self, field: Any, value: str, line: str) -> None:
+        is_string = field and field.type in (field.TYPE_STRING, field.TYPE_BYTES)
+        if not (is_string and _PLAIN_STRING.fullmatch(value)):
+            text_format.Merge(line, self._message, allow_unknown_field=True)
+        elif field.is_repeated:
+            getattr(self._message, field.name).append(value[1:-1].encode())
+        else:
+            setattr(self._message, field.name, value[1:-1].encode())
+
+
+def is_one_integer(field: Any) -> bool:
+    integers = field.TYPE_INT32, field.TYPE_INT64, field.TYPE_UINT32, field.TYPE_UINT64
+    return field.type in integers and not field.is_repeated
 
 
 @functools.lru_cache(maxsize=4096)

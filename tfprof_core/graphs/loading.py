@@ -6,10 +6,9 @@ from typing import NamedTuple
 from google.protobuf.message import Message
 
 from tfprof_core.errors import BadInputError
-from tfprof_core.formats.messages import VARINT, first_field, parse_message
-from tfprof_core.formats.text import to_binary
+from tfprof_core.formats.messages import VARINT, first_field, parse_message, to_binary
 from tfprof_core.formats.twins import twin_class
-from tfprof_core.graphs.graph import Graph, split_tensor
+from tfprof_core.graphs.graph import split_tensor
 from tfprof_core.protos.graph_pb2 import (
     CollectionDef,
     GraphDef,
@@ -86,12 +85,11 @@ def unwrap_graph(data: bytes, kind: type[Message] | None = None) -> Unwrapped:
 
 
 def read_graph_def(data: bytes) -> GraphDef:
-    """The whole message, constants included."""
-    return GraphDef.FromString(unwrap_graph(data).graph_def)
-
-
-def read_graph(data: bytes, kind: type[Message] | None = None) -> Graph:
-    return Graph(*unwrap_graph(data, kind))
+    """The whole message, to be written out again: text with an unknown dtype is refused."""
+    kind = graph_message_type(data) or GraphDef
+    if first_field(data):
+        data = parse_message(data, kind).SerializeToString()
+    return GraphDef.FromString(unwrap_graph(data, kind).graph_def)
 
 
 def read_op_log(data: bytes) -> OpLog:

@@ -6,8 +6,9 @@ from tfprof_core.executions import Step
 from tfprof_core.formats.contract import ReadContext
 from tfprof_core.formats.run_metadata import split_trace
 from tfprof_core.formats.step_batches import decode_steps
+from tfprof_core.graphs.graph import Graph
 from tfprof_core.graphs.knowledge import Knowledge
-from tfprof_core.graphs.loading import OpLog, read_graph
+from tfprof_core.graphs.loading import OpLog
 
 
 def decoded(steps, context):
@@ -21,7 +22,7 @@ def decoded(steps, context):
 def account(*steps, graph=None, logged=None):
     """Each table's rows, as dicts."""
     context = ReadContext()
-    graphs = [read_graph(graph.SerializeToString())] if graph else []
+    graphs = [Graph(graph.SerializeToString())] if graph else []
     accountant = Accountant(context, Knowledge(graphs, [OpLog(logged, None)] if logged else []))
     tables = accountant.account(accountant.prepare(decoded(steps, context)))
     return {name: rows.to_pylist() for name, rows in tables.items()}

@@ -13,8 +13,8 @@ from tfprof_core.flops.operands import MOST_READS, Settings
 from tfprof_core.flops.recipes import Recipe, recipe_of, static_flops
 from tfprof_core.flops.without_arithmetic import WITHOUT_ARITHMETIC
 from tfprof_core.graphs.families import op_family
+from tfprof_core.graphs.graph import Graph
 from tfprof_core.graphs.knowledge import Knowledge
-from tfprof_core.graphs.loading import read_graph
 
 IMAGE, KERNEL, RESULT = [1, 8, 8, 4], [3, 3, 4, 16], [1, 6, 6, 16]
 CONVOLUTION = 2 * (6 * 6 * 16) * (3 * 3 * 4)
@@ -25,9 +25,7 @@ POOLED = [1, 4, 4, 4]
 def count(op, inputs, out, **attrs):
     sources = [node(f"in{n}", "Placeholder", shape=shape) for n, shape in enumerate(inputs)]
     subject = node("subject", op, [each.name for each in sources], [out], **attrs)
-    return static_flops(
-        read_graph(graph(*sources, subject).SerializeToString()).top.node("subject")
-    )
+    return static_flops(Graph(graph(*sources, subject).SerializeToString()).top.node("subject"))
 
 
 @pytest.mark.parametrize(
@@ -173,7 +171,7 @@ def test_counts_equal_tensorflows_wherever_its_formulas_are_right():
     assert flops_registry.IMPLEMENTED_OPS
     with tf.Graph().as_default() as built:
         _build_tensorflows_ops(tf)
-    ours = read_graph(built.as_graph_def(add_shapes=True).SerializeToString())
+    ours = Graph(built.as_graph_def(add_shapes=True).SerializeToString())
     compared = set()
     for op in built.get_operations():
         expected = ops.get_stats_for_node_def(built, op.node_def, "flops").value

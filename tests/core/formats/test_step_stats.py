@@ -1,15 +1,15 @@
 """The columnar reader against a plain loop over protobuf's own messages."""
 
 import pytest
-from google.protobuf import text_format
+from google.protobuf import json_format, text_format
 from google.protobuf.message import DecodeError
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.traces import CPU, record, trace
 from tfprof_core.executions import Step
+from tfprof_core.formats.messages import parse_message
 from tfprof_core.formats.step_stats import Clock, StepStatsDecoder, split_step
-from tfprof_core.formats.text import text_to_binary
 from tfprof_core.formats.transpose import USUAL_MARKER, Transposer
 from tfprof_core.protos.run_metadata_pb2 import NodeExecStats, RunMetadata
 from tfprof_core.vocabulary import Vocabulary
@@ -181,7 +181,9 @@ def test_tfprofs_clock_ignores_nanoseconds_and_raises_zero():
 
 
 @given(STEP)
-def test_the_quick_text_reader_equals_protobufs(step):
-    text = text_format.MessageToString(RunMetadata.FromString(step))
-    expected = text_format.Parse(text, RunMetadata())
-    assert RunMetadata.FromString(text_to_binary(text.encode(), RunMetadata)) == expected
+def test_text_and_json_are_read_as_protobuf_reads_them(step):
+    message = RunMetadata.FromString(step)
+    message.DiscardUnknownFields()
+    message.step_stats.SetInParent()
+    for encode in (text_format.MessageToString, json_format.MessageToJson):
+        assert parse_message(encode(message).encode(), RunMetadata) == message

@@ -9,17 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.graphs import graph, node
-from tests.support.jobs import EXAMPLES, profile, query
+from tests.support.jobs import profile, query
 from tests.support.traces import event_file, record, trace, trace_event, write
+from tfprof_core.errors import BadInputError
 from tfprof_core.formats.catalog import identify
 from tfprof_core.formats.contract import READ_FAILURES, ReadContext
-from tfprof_core.formats.text import text_to_binary
 from tfprof_core.graphs.embedded import event_graphs, graph_fingerprint
 from tfprof_core.graphs.files import run_graphs
-from tfprof_core.graphs.loading import read_graph, read_graph_def
+from tfprof_core.graphs.graph import Graph
+from tfprof_core.graphs.loading import read_graph_def, unwrap_graph
 from tfprof_core.graphs.variables import variables_of
 from tfprof_core.protos.event_pb2 import Event
-from tfprof_core.protos.graph_pb2 import GraphDef, MetaGraphDef, SavedModel, VariableDef
+from tfprof_core.protos.graph_pb2 import AttrValue, GraphDef, MetaGraphDef, SavedModel, VariableDef
 from tfprof_core.protos.op_log_pb2 import OpLogProto
 from tfprof_core.storage import LOCAL, FileInfo, LocalStorage
 
@@ -181,30 +182,22 @@ def test_a_fingerprint_ignores_the_order_of_attributes_but_not_their_values():
     assert graph_fingerprint(serialized(("a", 1), ("b", 3))) != fingerprint
 
 
-def test_the_quick_text_reader_agrees_with_protobufs_on_a_real_graph():
-    text = str(read_graph_def(gzip.decompress((EXAMPLES / "cnn/graph.pb.gz").read_bytes())))
-    expected = text_format.Parse(text, GraphDef())
-    assert len(expected.node) > 100
-    assert GraphDef.FromString(text_to_binary(text.encode(), GraphDef)) == expected
-
-
-@given(st.data())
-def test_the_quick_text_reader_agrees_or_declines_on_edited_text(data):
-    text = str(model())
-    for _ in range(data.draw(st.integers(1, 3))):
-        at = data.draw(st.integers(0, len(text)))
-        inserted = data.draw(st.sampled_from(["", "\n", " ", "#", "}", "{", '"', "\\", "é"]))
-        text = text[:at] + inserted + text[at + data.draw(st.integers(0, 2)) :]
-    if (quick := text_to_binary(text.encode(), GraphDef)) is not None:
-        expected = text_format.Merge(text, GraphDef(), allow_unknown_field=True)
-        assert GraphDef.FromString(quick) == expected
+def test_a_dtype_of_a_later_tensorflow_costs_a_text_graph_nothing_unless_it_is_rewritten(tmp_path):
+    typed = graph(node("w", "VariableV2", shape=[10], dtype=AttrValue(type="DT_FLOAT")))
+    text = str(typed).replace("DT_FLOAT", "DT_FLOAT3")
+    write(tmp_path / "run/graph.pbtxt", text)
+    write(tmp_path / "run/step.pb", STEP)
+    profile(tmp_path / "run", tmp_path / "out")
+    assert query(tmp_path / "out", "select params from runs") == [(10,)]
+    with pytest.raises(BadInputError, match="DT_FLOAT3"):
+        read_graph_def(text.encode())
 
 
 @given(st.sampled_from([model(), META, SAVED]), st.integers(0, 150), st.binary(max_size=3))
 def test_any_damage_gives_a_graph_or_a_read_failure(message, at, noise):
     data = message.SerializeToString(deterministic=True)
     try:
-        damaged = read_graph(data[:at] + noise + data[at + len(noise) :])
+        damaged = Graph(*unwrap_graph(data[:at] + noise + data[at + len(noise) :]))
     except READ_FAILURES:
         return
     assert len(variables_of(damaged)) <= 2
@@ -235,8 +228,8 @@ def test_tensorflow_2s_saved_model_and_concrete_function(tmp_path):
         concrete = module.call.get_concrete_function().graph.as_graph_def(add_shapes=True)
 
     assert identify(LOCAL, str(tmp_path / "saved_model.pb")).kind == "graph"
-    saved = read_graph((tmp_path / "saved_model.pb").read_bytes())
+    saved = Graph(*unwrap_graph((tmp_path / "saved_model.pb").read_bytes()))
     assert {name: each.size for name, each in variables_of(saved).items()} == {"w": 12, "mean": 4}
     assert saved.trainable == {"w"}
-    variables = variables_of(read_graph(concrete.SerializeToString()))
+    variables = variables_of(Graph(concrete.SerializeToString()))
     assert sorted(each.size for each in variables.values()) == [4, 12]

@@ -4,14 +4,14 @@ import pytest
 
 from tests.support.graphs import calling, function, graph, node, shape_proto
 from tfprof_core.graphs.families import op_family
+from tfprof_core.graphs.graph import Graph
 from tfprof_core.graphs.knowledge import Knowledge
-from tfprof_core.graphs.loading import read_graph
 from tfprof_core.graphs.variables import Update, Variable, trainable_among, variables_of
 from tfprof_core.protos.graph_pb2 import AttrValue
 
 
 def indexed(*nodes, functions=()):
-    return read_graph(graph(*nodes, functions=functions).SerializeToString())
+    return Graph(graph(*nodes, functions=functions).SerializeToString())
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_large_constants_keep_their_shape_but_not_their_values():
     constant = node("c", "Const", value=value)
     data = graph(constant, functions=[function("f", constant)]).SerializeToString()
     tracemalloc.start()
-    model = read_graph(data)
+    model = Graph(data)
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < 2**18

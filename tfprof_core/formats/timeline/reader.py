@@ -11,7 +11,8 @@ from tfprof_core.errors import BadInputError
 from tfprof_core.executions import BYTE_FIGURES, UNKNOWN, Executions, Step
 from tfprof_core.formats.content import plain_name, read_content
 from tfprof_core.formats.contract import Format, Piece, ReadContext, Status
-from tfprof_core.formats.messages import decode_text, parse_json
+from tfprof_core.formats.json_text import load_json
+from tfprof_core.formats.messages import decode_text
 from tfprof_core.formats.step_batches import decode_steps
 from tfprof_core.formats.step_numbers import number_in
 from tfprof_core.formats.step_stats import RawStep
@@ -61,7 +62,7 @@ def _read(pieces: Sequence[Piece], context: ReadContext) -> Iterator[Executions]
 def _parse(path: str, data: bytes) -> tuple[list[RawStep], bool]:
     """The file's steps, and whether it shows their outputs."""
     try:
-        trace = parse_json(decode_text(data))
+        trace = load_json(decode_text(data))
         drawings = read_drawings(trace["traceEvents"] if isinstance(trace, dict) else trace)
         steps = [step for drawing in drawings for step in split_steps(drawing)]
         number = number_in(plain_name(path)) if len(steps) == 1 else None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfprof_core.arrays import NO_INTS, Bools, Ints
-from tfprof_core.formats.messages import escaped_text, first_field, parse_message
+from tfprof_core.formats.messages import escaped_text, first_field, to_binary
 from tfprof_core.formats.step_numbers import number_in
 from tfprof_core.formats.transpose import Columns, Transposer
 from tfprof_core.formats.twins import twin_class
@@ -151,7 +151,7 @@ class Space(NamedTuple):
 
 def split_space(data: bytes) -> Space:
     if first_field(data) is not None:
-        data = parse_message(data, schema.XSpace).SerializeToString()
+        data = to_binary(data, schema.XSpace)
     message = _Space.FromString(data)
     texts = Vocabulary([""])
     planes = [Plane(plane, texts) for plane in message.planes]
