@@ -1,13 +1,18 @@
-"""Executions at rest, each column in the narrowest type that holds it."""
+"""Executions at rest, compressed column by column."""
 
 import dataclasses
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
-from tfprof_core.arrays import Bools, Ints
+from tfprof_core.arrays import Bools
 from tfprof_core.executions import Executions
+
+# Zstandard would halve the size again, but take three times as long.
+_CODEC = pa.Codec("lz4_raw")
 
 
 class Packed:
@@ -17,25 +22,21 @@ class Packed:
         self._chosen = chosen
         step = executions.steps[0]._replace(partition_graphs=(), function_graphs=())
         needed = dataclasses.replace(executions, steps=[step], thread=None, occupied_us=None)
-        self._narrow = _converted(needed, np.ndarray, _Narrow)
+        self._columns = _converted(needed, np.ndarray, _Compressed)
 
     def unpack(self) -> Executions:
-        executions: Executions = _converted(self._narrow, _Narrow, _Narrow.widened)
+        executions: Executions = _converted(self._columns, _Compressed, _Compressed.array)
         return executions.where(self._chosen)
 
 
-class _Narrow:
-    """An array as its least value and the distances from that, which are far smaller."""
+class _Compressed:
+    def __init__(self, array: NDArray[Any]) -> None:
+        self._type, self._shape, self._size = array.dtype, array.shape, array.nbytes
+        self._data = _CODEC.compress(np.ascontiguousarray(array), asbytes=True)
 
-    __slots__ = ("_distances", "_least", "_type")
-
-    def __init__(self, column: Ints) -> None:
-        self._type = column.dtype
-        self._least, most = (int(column.min()), int(column.max())) if column.size else (0, 0)
-        self._distances = (column - self._least).astype(np.min_scalar_type(most - self._least))
-
-    def widened(self) -> Ints:
-        return (self._distances.astype(np.int64) + self._least).astype(self._type, copy=False)
+    def array(self) -> NDArray[Any]:
+        data = _CODEC.decompress(self._data, self._size)
+        return np.frombuffer(data, self._type).reshape(self._shape)
 
 
 def _converted(columns: Any, kind: type, convert: Callable[[Any], Any]) -> Any:
