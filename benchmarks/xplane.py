@@ -18,7 +18,9 @@ from benchmarks.harness.measure import (
     time_command,
 )
 from benchmarks.harness.workloads import made_once
+from tests.core.xplane.captures import event, plane, space
 from tests.support.jobs import profile
+from tests.support.traces import write
 from tfprof_core.protos.xplane_pb2 import XPlane, XSpace
 
 _CAPTURES = 20
@@ -48,8 +50,12 @@ def run(work: Path, scale: float) -> None:
 
     captures = made_once(work / "xplane" / f"{count}x{copies}", make)
     _compare(captures, count * copies * events)
-    copy_bytes = len(_repeated(recorded, 2)) - len(_repeated(recorded, 1))
-    _measure_memory(work, recorded, math.ceil(_LARGE_BYTES * scale / copy_bytes))
+    dense = made_once(work / "xplane" / "dense", _write_dense) / "host.xplane.pb"
+    sources = {"ResNet-50 on a CPU": recorded, "dense, with no step markers": dense}
+    print_table(
+        ["capture", "MB", "s", "peak of all processes, GiB", "times its size"],
+        ([name, *_memory(work, source, _LARGE_BYTES * scale)] for name, source in sources.items()),
+    )
 
 
 def _compare(captures: Path, events: int) -> None:
@@ -86,18 +92,26 @@ def _our_cpu(captures: Path) -> float:
     return time_call(job, repeats=2)
 
 
-def _measure_memory(work: Path, recorded: Path, copies: int) -> None:
+def _memory(work: Path, source: Path, least_bytes: float) -> list[float]:
+    copies = math.ceil(least_bytes / (len(_repeated(source, 2)) - len(_repeated(source, 1))))
     large = made_once(
-        work / "xplane" / f"large-{copies}",
-        lambda folder: (folder / "host.xplane.pb").write_bytes(_repeated(recorded, copies)),
+        work / "xplane" / f"large-{source.parent.name}-{copies}",
+        lambda folder: (folder / "host.xplane.pb").write_bytes(_repeated(source, copies)),
     )
     size = (large / "host.xplane.pb").stat().st_size
     with tempfile.TemporaryDirectory() as out:
         usage = time_command([*TFPROF, "run", large, "--out", out, "--no-reports"])
-    print_table(
-        ["capture, MB", "s", "peak of all processes, GiB", "times its size"],
-        [[size / 10**6, usage.seconds, usage.peak_gib, usage.peak_gib * 2**30 / size]],
-    )
+    return [size / 10**6, usage.seconds, usage.peak_gib, usage.peak_gib * 2**30 / size]
+
+
+def _write_dense(folder: Path) -> None:
+    """As a TPU records: every event is an op, and takes under 40 bytes."""
+    ops = [
+        event(f"fusion.{at % 130}", 10**7 + at, 0.5, {"flops": 64, "bytes_accessed": 256},
+              device_offset_ps=10**13 + at * 10**6, device_duration_ps=500_000)
+        for at in range(_EVENTS)
+    ]  # fmt: skip
+    write(folder / "host.xplane.pb", space(plane("/device:TPU:0", {"XLA Ops": ops})))
 
 
 def _record(folder: Path) -> None:
@@ -124,7 +138,7 @@ def _count_events(path: Path) -> int:
 
 
 def _repeated(path: Path, copies: int) -> bytes:
-    """The capture with its threads' events played `copies` times, one after another."""
+    """The capture with its events played `copies` times, one after another."""
     space = XSpace.FromString(path.read_bytes())
     (host,) = (plane for plane in space.planes if plane.lines)
     period_ns = max(e.offset_ps + e.duration_ps for x in host.lines for e in x.events) // 1000 + 1

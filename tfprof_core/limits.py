@@ -10,6 +10,7 @@ MAX_SCOPE_DEPTH = 256
 # For one record.
 MAX_DURATION_NS = 7 * 24 * 3600 * 10**9
 MAX_BYTES = 2**50
+MAX_FLOPS = 2**60
 MAX_START_NS = 2**62
 
 # For any figure of a whole step, which must fit a 64-bit column.

@@ -12,9 +12,7 @@ from tfprof_core.flops.operands import Formula, Settings, UnknownError, elements
 from tfprof_core.graphs.families import op_family
 from tfprof_core.graphs.graph import Node
 from tfprof_core.graphs.knowledge import Knowledge
-
-# No machine has run more in one op, so a larger count comes from damaged shapes.
-_MOST_FLOPS = 2**60
+from tfprof_core.limits import MAX_FLOPS
 
 _FUSED = re.compile(r"Fused(Conv[23]D|Depthwise|MatMul|BatchMatMul|BatchNorm(Grad)?Ex)|WithBias")
 _COMPOSITES = ("UnaryOpsComposition", "LayerNorm", "FusedInstanceNorm", "Swish", "Mish")
@@ -41,7 +39,7 @@ class Recipe(NamedTuple):
                 count += sum(_COST_WHEN_FUSED.get(name, 1) for name in fused) * elements(out)
         except UnknownError:
             return None
-        return count if count <= _MOST_FLOPS else None
+        return count if count <= MAX_FLOPS else None
 
 
 @functools.lru_cache(maxsize=4096)

@@ -1,37 +1,27 @@
 """The hosts of one capture, joined step by step."""
 
 import dataclasses
+import itertools
 import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 import numpy as np
-import pyarrow as pa
 
-from tfprof_core.accounting.names import NO_OP_TYPE, Names
-from tfprof_core.accounting.nodes import node_figures
-from tfprof_core.arrays import Ints, renumber, sum_by
+from tfprof_core.accounting.names import Names
+from tfprof_core.arrays import Ints
 from tfprof_core.executions import BYTE_FIGURES, UNKNOWN, Executions, Site, Step
 from tfprof_core.formats.contract import TableRows
 from tfprof_core.formats.xplane.host import Host
-from tfprof_core.formats.xplane.steps import OUTSIDE, Marker, step_at
-from tfprof_core.formats.xplane.tables import CAPTURE_STEPS, NODE_TRAFFIC, OUTSIDE_STEPS
+from tfprof_core.formats.xplane.rows import JoinedStep, outside_rows, step_rows, traffic_rows
+from tfprof_core.formats.xplane.steps import OUTSIDE, step_at
 from tfprof_core.storage import printable
 from tfprof_core.vocabulary import Vocabulary
 
 # Bounds the accounting's working memory, as far as the steps' sizes allow.
 _BATCH_EXECUTIONS = 100_000
 _SUFFIX = re.compile(r"\.xplane\.pb(?:\.\w+)?$", re.I)
-
-
-@dataclass
-class _JoinedStep:
-    step: Step
-    markers: list[Marker] = field(default_factory=list)
-    input_waits_ns: list[int] = field(default_factory=list)
-    hosts: int = 0
 
 
 def join_hosts(hosts: list[Host], sites: Vocabulary[Site]) -> Iterator[Executions | TableRows]:
@@ -46,28 +36,33 @@ def join_hosts(hosts: list[Host], sites: Vocabulary[Site]) -> Iterator[Execution
             steps[index].hosts += 1
     ops = _concatenated(hosts)
 
-    order = np.argsort(ops["step"], kind="stable")
     counts = np.bincount(ops["step"] + 1)
-    outside, order = np.split(order, counts[:1])
-    if len(outside):
-        yield _outside_rows(_executions(ops, outside, [Step(hosts[0].path)], sites))
+    # Where all is in one step, there is no need to sort it, nor the memory to copy it.
+    order = None if counts.max() == counts.sum() else np.argsort(ops["step"], kind="stable")
+
+    def rows_between(first: int, last: int) -> Ints | slice:
+        return slice(first, last) if order is None else order[first:last]
+
+    if counts[0]:
+        outside = _executions(ops, rows_between(0, counts[0]), [Step(hosts[0].path)], sites)
+        yield outside_rows(outside)
 
     ran = np.flatnonzero(counts[1:])
-    bounds = np.cumsum([0, *counts[1:][ran]])
+    bounds = np.cumsum([counts[0], *counts[1:][ran]])
     _, firsts = np.unique(bounds[:-1] // _BATCH_EXECUTIONS, return_index=True)
     names = Names()
-    for first, last in zip(firsts, [*firsts[1:], len(ran)], strict=True):
-        rows = order[bounds[first] : bounds[last]]
+    for first, last in itertools.pairwise([*firsts, len(ran)]):
+        rows = rows_between(bounds[first], bounds[last])
         executions = _executions(ops, rows, [steps[i].step for i in ran[first:last]], sites)
         yield executions
         if "bytes_accessed" in ops and (ops["bytes_accessed"][rows] != UNKNOWN).any():
-            yield _traffic_rows(executions, ops["bytes_accessed"][rows], names)
-    yield _step_rows([steps[index] for index in ran])
+            yield traffic_rows(executions, ops["bytes_accessed"][rows], names)
+    yield step_rows([steps[index] for index in ran])
 
 
-def _join_steps(hosts: list[Host]) -> list[_JoinedStep]:
+def _join_steps(hosts: list[Host]) -> list[JoinedStep]:
     """The n-th steps of one name and number on each host are one. Renumbers the ops' steps."""
-    steps: list[_JoinedStep] = []
+    steps: list[JoinedStep] = []
     keys = Vocabulary[object]()
     for host in hosts:
         seen, joined = Counter[object](), []
@@ -75,7 +70,7 @@ def _join_steps(hosts: list[Host]) -> list[_JoinedStep]:
             seen[marker[2:]] += 1
             joined.append(index := keys.number((marker[2:], seen[marker[2:]])))
             if index == len(steps):
-                steps.append(_JoinedStep(Step(host.path, position, marker.number, marker.name)))
+                steps.append(JoinedStep(Step(host.path, position, marker.number, marker.name)))
             steps[index].markers.append(marker)
             if host.input_wait_ns is not None:
                 steps[index].input_waits_ns.append(int(host.input_wait_ns[position]))
@@ -88,11 +83,11 @@ def _join_steps(hosts: list[Host]) -> list[_JoinedStep]:
     return steps
 
 
-def _as_one_step(hosts: list[Host]) -> _JoinedStep:
+def _as_one_step(hosts: list[Host]) -> JoinedStep:
     for host in hosts:
         host.ops["step"] = np.zeros(host.op_count, np.int64)
     waits = [int(host.input_wait_ns[-1]) for host in hosts if host.input_wait_ns is not None]
-    return _JoinedStep(Step(hosts[0].path), input_waits_ns=waits)
+    return JoinedStep(Step(hosts[0].path), input_waits_ns=waits)
 
 
 def _place_sites(host: Host, sites: Vocabulary[Site], *, alone: bool) -> None:
@@ -122,70 +117,27 @@ def _concatenated(hosts: list[Host]) -> dict[str, Ints]:
 
 
 def _executions(
-    ops: dict[str, Ints], rows: Ints, steps: list[Step], sites: Vocabulary[Site]
+    ops: dict[str, Ints], rows: Ints | slice, steps: list[Step], sites: Vocabulary[Site]
 ) -> Executions:
     """`rows` are in step order, and hold each of `steps`."""
-    sizes = None
+    step, sizes = ops["step"][rows], None
     if "requested_bytes" in ops:
-        unknown = np.full(len(rows), UNKNOWN)
+        unknown = np.full(len(step), UNKNOWN)
         sizes = np.stack([ops[name][rows] if name in ops else unknown for name in BYTE_FIGURES])
-    step = ops["step"][rows]
+    if step.any():
+        step = np.cumsum(np.diff(step, prepend=step[0]) > 0)
     executions = Executions(
         steps=steps,
         sites=sites,
-        step=np.cumsum(np.diff(step, prepend=step[0]) > 0),
+        step=step,
         site=ops["site"][rows],
         start_ns=ops["start_ns"][rows],
         duration_ns=ops["duration_ns"][rows],
         own_ns=ops["own_ns"][rows],
-        counted=np.ones(len(rows), bool),
+        counted=np.ones(len(step), bool),
         sizes=sizes,
         flops=ops["flops"][rows] if "flops" in ops else None,
-        thread=ops["thread"][rows].astype(np.int64),
+        thread=ops["thread"][rows],
     )
     executions.check_sums()
     return executions
-
-
-def _outside_rows(executions: Executions) -> TableRows:
-    names = Names()
-    nodes = node_figures(executions, names)
-    rows = OUTSIDE_STEPS.rows(
-        path=[printable(executions.steps[0].path)] * len(nodes.node),
-        node=names.nodes.column(nodes.node),
-        op_type=names.op_types.column(nodes.op_type, null=NO_OP_TYPE),
-        device=names.devices.column(nodes.device),
-        **nodes.figures.columns(),
-    )
-    return TableRows(OUTSIDE_STEPS.name, rows)
-
-
-def _traffic_rows(executions: Executions, accessed: Ints, names: Names) -> TableRows:
-    known, sites = accessed != UNKNOWN, executions.sites
-    placement = sites.derive(names.placement)[executions.site[known]]
-    placements = len(names.placements)
-    keys, row = renumber(
-        executions.step[known] * placements + placement, len(executions.steps) * placements
-    )
-    site = np.empty(len(keys), np.int64)
-    site[row] = executions.site[known]
-    rows = NODE_TRAFFIC.rows(
-        step_id=np.array([step.id for step in executions.steps])[keys // placements],
-        node=names.nodes.column(sites.derive(names.node)[site]),
-        device=names.devices.column(sites.derive(names.device)[site]),
-        bytes_accessed=pa.array(sum_by(row, accessed[known], len(keys))),
-    )
-    return TableRows(NODE_TRAFFIC.name, rows)
-
-
-def _step_rows(steps: list[_JoinedStep]) -> TableRows:
-    rows = CAPTURE_STEPS.rows(
-        step_id=[each.step.id for each in steps],
-        hosts=[each.hosts for each in steps],
-        marker_ns=[
-            max((x.end_ns - x.start_ns for x in each.markers if x.name is not None), default=None)
-            for each in steps
-        ],
-        input_wait_ns=[max(each.input_waits_ns, default=None) for each in steps],
-    )
-    return TableRows(CAPTURE_STEPS.name, rows)

@@ -1,6 +1,5 @@
 """Serialized events to columns, with no Python code run per event."""
 
-import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,7 +11,7 @@ from tfprof_core.errors import BadInputError
 from tfprof_core.formats.transpose import Transposer
 from tfprof_core.formats.twins import twin_class
 from tfprof_core.formats.xplane.events import DEVICE_DURATION_NS, Events, SharedStat
-from tfprof_core.formats.xplane.nesting import find_parents
+from tfprof_core.formats.xplane.nesting import nest_events
 from tfprof_core.formats.xplane.planes import Plane, Space, Stat, chosen
 from tfprof_core.formats.xplane.tracks import Track, View, read_tracks
 from tfprof_core.limits import MAX_DURATION_NS, MAX_START_NS
@@ -144,10 +143,10 @@ class EventReader:
     def finish(self) -> Events:
         track, kind, start, end = columns = [column.array() for column in self._columns]
         # The lines of a TPU core are views of one sequence of work.
-        nests = Vocabulary[object]().numbers(
+        sequences = Vocabulary[object]().numbers(
             [at if x.view <= View.STREAM else x.device for at, x in enumerate(self._tracks)]
         )
-        order, parent = _nest(nests[track], start, end)
+        order, parent = nest_events(sequences[track], start, end)
         for column in columns:
             column[:] = column[order]
         moved_to = np.empty(len(order), np.int32)
@@ -185,16 +184,3 @@ def _rounded_by_kind(duration_ps: Ints, kind: Ints) -> Ints:
     order = np.argsort(kind, kind="stable")
     whole[order] += np.diff((np.cumsum(fraction[order]) + 500) // 1000, prepend=0)
     return whole
-
-
-def _nest(nest: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
-    """The events' order, and in that order each one's parent."""
-    order, parent = np.empty((2, len(nest)), np.int64)
-    by_nest = np.argsort(nest, kind="stable")
-    bounds = np.cumsum([0, *np.bincount(nest)]).tolist()
-    for first, last in itertools.pairwise(bounds):
-        rows = by_nest[first:last]
-        order[first:last] = rows = rows[np.lexsort([-end[rows], start[rows]])]
-        found = find_parents(end[rows])
-        parent[first:last] = np.where(found < 0, -1, found + first)
-    return order, parent

@@ -12,10 +12,11 @@ from tfprof_core.executions import Site
 from tfprof_core.formats.content import read_content
 from tfprof_core.formats.contract import Note, Status
 from tfprof_core.formats.xplane.causes import find_launches
+from tfprof_core.formats.xplane.costs import measure_ops
 from tfprof_core.formats.xplane.decoding import EventReader
 from tfprof_core.formats.xplane.events import Events
 from tfprof_core.formats.xplane.nesting import enclosing
-from tfprof_core.formats.xplane.ops import find_sites, measure_ops
+from tfprof_core.formats.xplane.ops import find_sites
 from tfprof_core.formats.xplane.planes import split_space
 from tfprof_core.formats.xplane.programs import Programs
 from tfprof_core.formats.xplane.steps import OUTSIDE, Marker, find_steps
@@ -45,6 +46,10 @@ class Host:
     @property
     def op_count(self) -> int:
         return len(self.ops["site"])
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(column.nbytes for column in self.ops.values())
 
 
 def read_host(storage: Storage, path: str) -> Host:

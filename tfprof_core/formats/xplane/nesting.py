@@ -1,8 +1,22 @@
 """Forests of events as arrays of parents, in which -1 is none."""
 
+import itertools
+
 import numpy as np
 
 from tfprof_core.arrays import Bools, Ints, sum_by
+
+
+def nest_events(sequence: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
+    """The order by sequence and start, longest first, and in that order each event's parent."""
+    order, parent = np.empty((2, len(sequence)), np.int64)
+    by_sequence = np.argsort(sequence, kind="stable")
+    for first, last in itertools.pairwise(np.cumsum([0, *np.bincount(sequence)]).tolist()):
+        rows = by_sequence[first:last]
+        order[first:last] = rows = rows[np.lexsort([-end[rows], start[rows]])]
+        found = find_parents(end[rows])
+        parent[first:last] = np.where(found < 0, -1, found + first)
+    return order, parent
 
 
 def find_parents(end: Ints) -> Ints:

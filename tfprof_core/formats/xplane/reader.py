@@ -52,6 +52,7 @@ def _read(pieces: Sequence[Piece], context: ReadContext) -> Iterator[Executions 
 def _captures(
     paths: list[str], context: ReadContext, kept: dict[str, Host]
 ) -> Iterator[list[Host]]:
+    """The hosts of each capture. `kept` holds those already read, by path."""
     hosts: list[Host] = []
     for path in paths:
         host = _host(path, context, kept)
@@ -68,10 +69,7 @@ def _captures(
 def _host(path: str, context: ReadContext, kept: dict[str, Host]) -> Host | None:
     with context.rejecting(path):
         host = kept.get(path) or read_host(context.storage, path)
-        if (
-            sum(x.nbytes for each in (host, *kept.values()) for x in each.ops.values())
-            < _KEPT_BYTES
-        ):
+        if sum(each.size_bytes for each in (host, *kept.values())) < _KEPT_BYTES:
             kept[path] = host
         return host
     return None
