@@ -189,8 +189,9 @@ def test_a_damaged_dump_is_rejected_alone(job, content):
         log_of(loop(scale=2)).partition("Execution profile for main")[0],
         re.sub(r".* 160 cycles.*\n", "", log_of(loop(scale=2))),
         log_of(loop(scale=2)).replace(" 160 cycles", " 999 cycles"),
+        log_of(dump(body=[800, op("dot", 780)], other=[0, op("sum", 80, optimal_seconds=1e-6)])),
     ],
-    ids=["cut short", "row lost", "row of another process"],
+    ids=["cut short", "row lost", "row of another process", "entry with no cycles"],
 )
 def test_a_damaged_execution_costs_no_other(job, damaged):
     ask = job({"x.log": log_of(loop()) + damaged + log_of(loop(), 1)})

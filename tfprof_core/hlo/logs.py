@@ -195,7 +195,7 @@ class _Execution:
         profile, problem = None, None
         if not all(block.is_consistent() for block in blocks):
             problem = _GARBLED
-        elif self.last.is_entry and self.last.rows and clock_ghz:
+        elif self.last.is_entry and self.last.cycles and self.last.rows and clock_ghz:
             profile = Profile([block.computation(clock_ghz) for block in blocks])
         if not (problem or (profile and self.last.op_count is not None)):
             problem = CUT_SHORT
