@@ -6,7 +6,7 @@ from typing import Any
 
 from tfprof_core.errors import BadInputError, UsageError
 from tfprof_core.formats.contract import READ_FAILURES, describe_failure
-from tfprof_core.formats.messages import M, parse_message, serialized
+from tfprof_core.formats.messages import M, parse_message
 from tfprof_core.storage import printable
 
 
@@ -26,14 +26,13 @@ def reading(source: str) -> Iterator[None]:
 
 
 def bytes_of(argument: Any, name: str) -> bytes:
-    """From bytes, or a message of ours or of TensorFlow's. Empty for None."""
-    if argument is None:
-        return b""
-    try:
-        return serialized(argument)
-    except AttributeError:
+    """From bytes, or a message of ours or of TensorFlow's."""
+    if isinstance(argument, bytes | bytearray | memoryview):
+        return bytes(argument)
+    if not hasattr(argument, "SerializeToString"):
         kind = type(argument).__name__
-        raise UsageError(f"{name}: expected a message or its bytes, but got a {kind}") from None
+        raise UsageError(f"{name}: expected a message or its bytes, but got a {kind}")
+    return bytes(argument.SerializeToString())
 
 
 def message_of(argument: Any, message_type: type[M], name: str) -> M:

@@ -71,7 +71,7 @@ class DebugGraphDecorator:
         """
         watches = resolve_watches(self._options)
         result = message_of(graph, GraphDef, "graph")
-        types = OutputTypes(result, output_types, message_of(trace, RunMetadata, "trace"))
+        types = OutputTypes(result, output_types, message_of(trace or b"", RunMetadata, "trace"))
         _run_one_iteration_at_a_time(result)
         targets = _targets(result, watches, types)
         watched = [Tensor(target.producer.name, target.slot) for target in targets]

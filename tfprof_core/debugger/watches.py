@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from google.protobuf import json_format
 from google.protobuf.message import DecodeError
 
+from tfprof_core.arguments import bytes_of
 from tfprof_core.errors import BadInputError, TfprofError, UsageError
-from tfprof_core.formats.messages import MessageLike, parse_message, serialized
+from tfprof_core.formats.messages import MessageLike, parse_message
 from tfprof_core.graphs.graph import split_tensor
 from tfprof_core.protos.debug_pb2 import DebugOptions, RunOptions
 
@@ -66,7 +67,7 @@ def read_options(options: OptionsLike) -> DebugOptions:
     try:
         if isinstance(options, Mapping):
             return json_format.ParseDict(dict(options), DebugOptions())
-        data = serialized(options)
+        data = bytes_of(options, "options")
         direct = parse_message(data, DebugOptions)
         if direct.debug_tensor_watch_opts:
             return direct

@@ -33,13 +33,6 @@ class Serializable(Protocol):
 MessageLike = bytes | Serializable
 
 
-def serialized(message: MessageLike) -> bytes:
-    """The bytes of a message argument, which may be one of TensorFlow's own objects."""
-    if isinstance(message, bytes | bytearray | memoryview):
-        return bytes(message)
-    return message.SerializeToString()
-
-
 def decode_text(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), "replace")
 

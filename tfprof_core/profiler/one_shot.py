@@ -65,7 +65,7 @@ def _profiler(
         graph, generated = live_graphs.export(graph, traces=traces)
     profiler = Profiler(graph)
     # A new, empty RunMetadata is a common way of passing none.
-    if step := bytes_of(run_meta, "run_meta"):
+    if step := bytes_of(run_meta or b"", "run_meta"):
         profiler.add_step(0, step)
     profiler.add_graph(None, op_log)
     profiler.add_graph(None, generated)

@@ -108,7 +108,7 @@ class Profiler:
         generated = None
         if live_graphs.is_live(graph):
             graph, generated = self._live.news(graph)
-        data = bytes_of(graph, "graph")
+        data = bytes_of(graph or b"", "graph")
         if data and data != self._last_graph:
             with reading("graph"):
                 self._add_definitions(data)
@@ -139,7 +139,7 @@ class Profiler:
             raise UsageError(f"step: expected a whole number from 0, but got {step!r}")
         self.add_graph(self._live.graph if graph is None else graph)
         with reading(f"step {step}"):
-            raw = split_trace(Step(""), bytes_of(run_meta, "run_meta"))
+            raw = split_trace(Step(""), bytes_of(run_meta or b"", "run_meta"))
             executions = self._decoder.decode([raw]) if any(raw.records) else None
         if executions and executions.counted.any():
             self.add_executions([int(step)], _without_negative_durations(executions, step))

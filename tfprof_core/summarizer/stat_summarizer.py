@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, Self
 
+from tfprof_core.arguments import bytes_of
 from tfprof_core.errors import UsageError
-from tfprof_core.formats.messages import MessageLike, serialized
+from tfprof_core.formats.messages import MessageLike
 from tfprof_core.summarizer.options import StatSummarizerOptions
 from tfprof_core.summarizer.step_reader import StepReader
 from tfprof_core.summarizer.summary import Summary
@@ -40,8 +41,8 @@ class StatSummarizer:
 
     def process_step_stats(self, step_stats: MessageLike) -> None:
         """Add a step. Bytes that are no StepStats raise `BadInputError`, and add nothing."""
-        samples = self._reader.read(serialized(getattr(step_stats, "step_stats", step_stats)))
-        self._tally.add_samples([(self._steps,)], samples)
+        data = bytes_of(getattr(step_stats, "step_stats", step_stats), "step_stats")
+        self._tally.add_samples([(self._steps,)], self._reader.read(data))
         self._steps += 1
 
     def merge(self, later: "StatSummarizer") -> Self:
