@@ -1,9 +1,9 @@
 from .compare.comparison import compare_runs as compare_runs
 from .compare.thresholds import Thresholds as Thresholds
-from .debugger.decorator import DebugGraphDecorator as DebugGraphDecorator
-from .debugger.publish import DebuggerState as DebuggerState
-from .debugger.search import find_first_nan as find_first_nan
+from .debugger.dumps.search import find_first_nan as find_first_nan
 from .debugger.watches import DecorationError as DecorationError
+from .debugger.watching.decorator import DebugGraphDecorator as DebugGraphDecorator
+from .debugger.watching.publish import DebuggerState as DebuggerState
 from .errors import BadInputError as BadInputError
 from .errors import TfprofError as TfprofError
 from .errors import UsageError as UsageError

@@ -1,1 +1,1 @@
-"""tfdbg's graph tools, and a reader for the dumps that a watched graph writes."""
+"""tfdbg's tools: `watching` makes a graph write a dump, and `dumps` reads it."""

@@ -14,6 +14,8 @@ from tfprof_core.graphs.graph import split_tensor
 from tfprof_core.protos.debug_pb2 import DebugOptions, RunOptions
 
 WILDCARD = "*"
+# The ops through which a tensor enters a loop. Nothing can wait for a watch on them.
+ENTERS = ("Enter", "RefEnter")
 
 OptionsLike = MessageLike | Mapping[str, Any]
 

@@ -1,6 +1,6 @@
 """Every format that a job reads, and which of them a file is in."""
 
-from tfprof_core.debugger.dump_format import DEBUG_DUMP
+from tfprof_core.debugger.dumps.format import DEBUG_DUMP
 from tfprof_core.formats.announced import ANNOUNCED
 from tfprof_core.formats.content import plain_name, read_head
 from tfprof_core.formats.contract import READ_FAILURES, Format

@@ -35,10 +35,8 @@ class Totals:
         self.own_cycles += cycles - inner
         self.time_ns += cycles * ns_per_cycle
         self.own_time_ns += (cycles - inner) * ns_per_cycle
-        self.cycles_min, self.cycles_max = (
-            min(self.cycles_min, cycles),
-            max(self.cycles_max, cycles),
-        )
+        self.cycles_min = min(self.cycles_min, cycles)
+        self.cycles_max = max(self.cycles_max, cycles)
         self.in_loop |= repetition.in_loop
         if self.evaluations is None or repetition.evaluations is None:
             self.evaluations = None

@@ -4,8 +4,8 @@ import re
 
 _COUNT_PREFIXES = "kMGT"
 _BYTE_PREFIXES = "KMGTPE"
-# A unit, its length in seconds, and the value from which the next one takes over.
 _DAY = 24 * 3600
+# A unit, its length in seconds, and the value from which the next one takes over.
 _LONG_TIMES = (("s", 1, 60), ("min", 60, 60), ("h", 3600, 24), ("days", _DAY, 30))
 
 _RATE = re.compile(r"(\d+(?:\.\d+)?(?:E\+\d\d)?)([kKMGTPE]?)(i?)(?:FLOP|TROP|B)/s")

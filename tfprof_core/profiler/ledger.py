@@ -153,4 +153,5 @@ def _shown_type(defined: str, executed: str) -> str:
 
 
 def add_columns(figures: Ints, groups: Ints, size: int) -> Ints:
+    """Add up the columns of each group."""
     return np.stack([sum_by(groups, row, size) for row in figures])

@@ -124,6 +124,7 @@ class Steps:
         return (merged or site.lane).lower()
 
     def _meet_sites(self, site: Ints) -> None:
+        """Find or add the node of each site that runs for the first time."""
         known = len(self._node_of_site)
         if added := self.sites.values[known:]:
             self._node_of_site = np.append(self._node_of_site, [_UNSEEN] * len(added))
@@ -131,9 +132,9 @@ class Steps:
             merged = (each for each in added if "stream:all" in each.lane.lower())
             self._merged_lanes |= {each.device: each.lane for each in merged}
         for number in dict.fromkeys(site[self._node_of_site[site] == _UNSEEN].tolist()):
-            self._node_of_site[number] = self._meet(self.sites[number])
+            self._node_of_site[number] = self._node_id(self.sites[number])
 
-    def _meet(self, site: Site) -> int:
+    def _node_id(self, site: Site) -> int:
         if not site.node or (site.node in _NOT_NODES and site.node not in self._nodes.by_name):
             return _LEFT_OUT
         node = self._nodes.get_or_add(site.node, site.op_type or site.node)

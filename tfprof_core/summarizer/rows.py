@@ -26,7 +26,7 @@ def role_of(lane: str) -> Role:
 
 
 def row_of_node(site: Site) -> Row:
-    """By the node that the work was for, however the trace spells it."""
+    """For formats other than StepStats: a row for the node that the work was for."""
     if site.kind is Kind.HOST:
         return Row(site.node, "", site.op_type or NO_TYPE)
     suffix = _SUFFIX[site.kind]

@@ -37,7 +37,7 @@ _BLOCK_RECORDS = 2_500
 
 
 class StepReader:
-    """For steps that come in order: a row keeps its first type, so a name's label is read once."""
+    """Steps must come in order: a row keeps its first type, so a name's label is read only once."""
 
     def __init__(self, tally: Tally) -> None:
         self._tally = tally

@@ -32,7 +32,7 @@ class RowTotals(NamedTuple):
 
 
 class Spread(NamedTuple):
-    """Of one total per step. Python's integers neither overflow nor cancel."""
+    """Statistics of one total per step, in Python's integers, which neither overflow nor round."""
 
     steps: int
     total: int
@@ -88,7 +88,7 @@ class Summary:
         )
 
     def behind(self, steps: int) -> "Summary":
-        """For steps that are ordered by a count from 0: the same, behind so many others."""
+        """The same summary, had `steps` other steps come first. Its orders must be counts."""
 
         def later(mark: Any) -> Any:
             (count,), *rest = mark

@@ -17,7 +17,7 @@ _WAITING_STEPS = 2_000
 
 
 class Tally:
-    """Gathers steps, in any order."""
+    """Gathers steps, in any order, and gives their `Summary`."""
 
     def __init__(self, earlier: Summary | None = None) -> None:
         self.rows = Vocabulary[Row]()

@@ -10,14 +10,14 @@ from google.protobuf import text_format
 from tfprof_beam.filesystems import canonical, storage_for
 from tfprof_core.arguments import reading
 from tfprof_core.debugger.debug_ops import SUMMARY
-from tfprof_core.debugger.decorator import DebugGraphDecorator, Decoration
+from tfprof_core.debugger.dumps.search import find_first_nan
+from tfprof_core.debugger.dumps.search_text import search_json, search_text
 from tfprof_core.debugger.layout import graph_device
-from tfprof_core.debugger.output_types import OutputTypes, read_given_types
-from tfprof_core.debugger.patterns import add_watches
-from tfprof_core.debugger.search import find_first_nan
-from tfprof_core.debugger.search_text import search_json, search_text
-from tfprof_core.debugger.sources import is_importable, read_source, read_trace
 from tfprof_core.debugger.watches import read_options
+from tfprof_core.debugger.watching.decorator import DebugGraphDecorator, Decoration
+from tfprof_core.debugger.watching.output_types import OutputTypes, read_given_types
+from tfprof_core.debugger.watching.patterns import add_watches
+from tfprof_core.debugger.watching.sources import is_importable, read_source, read_trace
 from tfprof_core.errors import BadInputError, TfprofError, UsageError
 from tfprof_core.formats.content import read_content
 from tfprof_core.protos.debug_pb2 import DebugOptions

@@ -7,8 +7,8 @@ from google.protobuf import text_format
 
 from tests.support.traces import CPU, EPOCH_US, write
 from tfprof_core.debugger import layout
-from tfprof_core.debugger.decorator import DebugGraphDecorator
 from tfprof_core.debugger.dtypes import dtype_number
+from tfprof_core.debugger.watching.decorator import DebugGraphDecorator
 from tfprof_core.protos.event_pb2 import Event
 from tfprof_core.protos.graph_pb2 import GraphDef, NodeDef
 from tfprof_core.protos.tensor_pb2 import DT_FLOAT, TensorProto

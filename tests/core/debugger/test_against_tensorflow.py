@@ -8,14 +8,14 @@ from tests.core.debugger import write_op_outputs
 from tests.core.debugger.dumps import IDENTITY, NAN_COUNT, SUMMARY, options, watch
 from tests.support.traces import CPU, write
 from tfprof_beam.cli import main
-from tfprof_core.debugger.decorator import DebugGraphDecorator
 from tfprof_core.debugger.dtypes import dtype_name
-from tfprof_core.debugger.dump import Dump
-from tfprof_core.debugger.dump_files import sort_files
-from tfprof_core.debugger.output_types import OutputTypes
-from tfprof_core.debugger.publish import DebuggerState
-from tfprof_core.debugger.search import find_first_nan
+from tfprof_core.debugger.dumps.dump import Dump
+from tfprof_core.debugger.dumps.files import sort_files
+from tfprof_core.debugger.dumps.search import find_first_nan
 from tfprof_core.debugger.watches import DecorationError, read_options
+from tfprof_core.debugger.watching.decorator import DebugGraphDecorator
+from tfprof_core.debugger.watching.output_types import OutputTypes
+from tfprof_core.debugger.watching.publish import DebuggerState
 from tfprof_core.formats.contract import ReadContext
 from tfprof_core.protos.graph_pb2 import GraphDef
 

@@ -4,9 +4,10 @@ from hypothesis import strategies as st
 
 from tests.core.debugger.dumps import model, options, watch
 from tests.support.traces import CPU
-from tfprof_core.debugger import layout, publish
-from tfprof_core.debugger.decorator import DebugGraphDecorator
-from tfprof_core.debugger.publish import DebuggerState
+from tfprof_core.debugger import layout
+from tfprof_core.debugger.watching import publish
+from tfprof_core.debugger.watching.decorator import DebugGraphDecorator
+from tfprof_core.debugger.watching.publish import DebuggerState
 from tfprof_core.errors import UsageError
 from tfprof_core.protos.event_pb2 import Event
 from tfprof_core.protos.graph_pb2 import GraphDef

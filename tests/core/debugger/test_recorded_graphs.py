@@ -6,9 +6,9 @@ import re
 import pytest
 
 from tfprof_core.debugger import layout
-from tfprof_core.debugger.decorator import DebugGraphDecorator
-from tfprof_core.debugger.output_types import OutputTypes
 from tfprof_core.debugger.watches import DecorationError
+from tfprof_core.debugger.watching.decorator import DebugGraphDecorator
+from tfprof_core.debugger.watching.output_types import OutputTypes
 from tfprof_core.protos.event_pb2 import Event
 from tfprof_core.protos.graph_pb2 import GraphDef
 from tfprof_core.protos.run_metadata_pb2 import RunMetadata

@@ -18,7 +18,7 @@ from tests.core.debugger.dumps import (
     write_training,
 )
 from tests.support.traces import CPU, GPU, write
-from tfprof_core.debugger.search import find_first_nan
+from tfprof_core.debugger.dumps.search import find_first_nan
 from tfprof_core.errors import BadInputError
 
 

@@ -1,4 +1,4 @@
-"""Write tfprof_core/debugger/op_outputs.json from the installed TensorFlow's registries.
+"""Write tfprof_core/debugger/watching/op_outputs.json from the installed TensorFlow's registries.
 
 python -m tests.core.debugger.write_op_outputs
 """
@@ -7,10 +7,10 @@ import json
 from collections import defaultdict
 from pathlib import Path
 
-from tfprof_core import debugger
+from tfprof_core.debugger import watching
 from tfprof_core.protos.tensor_pb2 import DataType
 
-TABLE = Path(debugger.__file__).with_name("op_outputs.json")
+TABLE = Path(watching.__file__).with_name("op_outputs.json")
 VALUE_TYPES = [number for number in DataType.values() if 0 < number < 100]
 
 

@@ -35,10 +35,8 @@ class DeepMessage:
         self._message, self._serialized = message, serialized
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in (
-            "DESCRIPTOR",
-            *self._message.DESCRIPTOR.fields_by_name,
-        ):
+        fields = () if name.startswith("_") else self._message.DESCRIPTOR.fields_by_name
+        if name != "DESCRIPTOR" and name not in fields:
             raise AttributeError(f"a result over {_DEEPEST_SAFE_LEVEL:,} levels deep has no {name}")
         return getattr(self._message, name)
 

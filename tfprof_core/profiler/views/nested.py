@@ -16,6 +16,7 @@ PARENT_TYPE = {View.SCOPE: "_kTFScopeParent", View.GRAPH: "_TFGraphParent"}
 
 
 def nested_rows(view: View, tree: Tree, sheet: Sheet, options: Options) -> Rows:
+    """Accounted places make up the totals, and shown places become the rows."""
     is_code = view is View.CODE
     placed = tree.place >= 0
     counted = sheet.entries.accounted(options.account) & placed

@@ -1,4 +1,4 @@
-"""A view's result, which every output draws from, and the tests that all views share."""
+"""A view's result, which every output draws from, and the filters and order that views share."""
 
 import enum
 from collections.abc import Sequence

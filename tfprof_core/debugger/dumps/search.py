@@ -5,9 +5,9 @@ import itertools
 import re
 from dataclasses import dataclass, field
 
-from tfprof_core.debugger.dump import Dump
-from tfprof_core.debugger.dump_files import sort_files
-from tfprof_core.debugger.findings import Finding, FirstBad
+from tfprof_core.debugger.dumps.dump import Dump
+from tfprof_core.debugger.dumps.files import sort_files
+from tfprof_core.debugger.dumps.findings import Finding, FirstBad
 from tfprof_core.errors import BadInputError
 from tfprof_core.formats.contract import ReadContext
 from tfprof_core.storage import LOCAL, Storage

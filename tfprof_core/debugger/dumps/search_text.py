@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 
-from tfprof_core.debugger.findings import FIRST_BAD, Finding, TensorState
-from tfprof_core.debugger.rows import call_fields, tensor_fields
-from tfprof_core.debugger.search import Search
+from tfprof_core.debugger.dumps.findings import FIRST_BAD, Finding, TensorState
+from tfprof_core.debugger.dumps.rows import call_fields, tensor_fields
+from tfprof_core.debugger.dumps.search import Search
 from tfprof_core.storage import printable
 from tfprof_core.wording import plural
 

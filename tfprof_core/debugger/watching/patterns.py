@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from tfprof_core.debugger.debug_ops import has_kernel, parse_debug_op
 from tfprof_core.debugger.dtypes import OPAQUE, REFERENCE
 from tfprof_core.debugger.layout import device_type
-from tfprof_core.debugger.output_types import OutputTypes, unknown_types_error
 from tfprof_core.debugger.watches import Tensor
+from tfprof_core.debugger.watching.output_types import OutputTypes, unknown_types_error
 from tfprof_core.errors import UsageError
 from tfprof_core.protos.debug_pb2 import DebugOptions, DebugTensorWatch
 from tfprof_core.protos.graph_pb2 import GraphDef

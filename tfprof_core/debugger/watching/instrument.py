@@ -9,15 +9,14 @@ from tfprof_core.debugger import debug_ops
 from tfprof_core.debugger.debug_ops import DebugOp
 from tfprof_core.debugger.dtypes import REFERENCE
 from tfprof_core.debugger.layout import device_type, full_device_name
-from tfprof_core.debugger.output_types import OutputTypes
-from tfprof_core.debugger.watches import DecorationError, Remark, Tensor, Watch
+from tfprof_core.debugger.watches import ENTERS, DecorationError, Remark, Tensor, Watch
+from tfprof_core.debugger.watching.output_types import OutputTypes
 from tfprof_core.errors import BadInputError
 from tfprof_core.protos.graph_pb2 import GraphDef, NodeDef
 
 # TensorFlow's own names for these nodes are ones that it refuses to import.
 RUNNABLE_SCOPE = "tfdbg"
 
-ENTERS = ("Enter", "RefEnter")
 # A consumer cannot wait for a watch on these: it is in another iteration's frame.
 _NOT_AWAITED = (*ENTERS, "NextIteration", "RefNextIteration")
 

@@ -7,11 +7,11 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tfprof_core.debugger import readings
 from tfprof_core.debugger.debug_ops import NAN_COUNT, SUMMARY
-from tfprof_core.debugger.dump_files import DumpFiles, TensorFile, TimedFile
-from tfprof_core.debugger.dump_graph import DumpGraph, WatchNode
-from tfprof_core.debugger.readings import Reading
+from tfprof_core.debugger.dumps import readings
+from tfprof_core.debugger.dumps.files import DumpFiles, TensorFile, TimedFile
+from tfprof_core.debugger.dumps.graph import DumpGraph, WatchNode
+from tfprof_core.debugger.dumps.readings import Reading
 from tfprof_core.errors import BadInputError
 from tfprof_core.formats.content import read_content
 from tfprof_core.formats.contract import ReadContext

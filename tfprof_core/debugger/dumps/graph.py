@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from tfprof_core.debugger.debug_ops import DEBUG_OPS
-from tfprof_core.debugger.readings import Bounds
+from tfprof_core.debugger.dumps.readings import Bounds
 from tfprof_core.debugger.watches import Tensor
 from tfprof_core.graphs.graph import data_inputs
 from tfprof_core.protos.graph_pb2 import GraphDef, NodeDef

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tfprof_core.debugger.debug_ops import NAN_COUNT, SUMMARY
-from tfprof_core.debugger.dump import Call, Dump
-from tfprof_core.debugger.dump_files import TensorFile
-from tfprof_core.debugger.dump_graph import DumpGraph, tensor_name
-from tfprof_core.debugger.instrument import ENTERS
-from tfprof_core.debugger.readings import Reading
-from tfprof_core.debugger.watches import Tensor
+from tfprof_core.debugger.dumps.dump import Call, Dump
+from tfprof_core.debugger.dumps.files import TensorFile
+from tfprof_core.debugger.dumps.graph import DumpGraph, tensor_name
+from tfprof_core.debugger.dumps.readings import Reading
+from tfprof_core.debugger.watches import ENTERS, Tensor
 
 FIRST_BAD = "first_bad"
 FIRST_NAN = "first_nan"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from tfprof_core.debugger.dump import Dump
-from tfprof_core.debugger.dump_files import is_dump_name, sort_files
-from tfprof_core.debugger.findings import FirstBad
-from tfprof_core.debugger.rows import Row, finding_rows, tensor_row
+from tfprof_core.debugger.dumps.dump import Dump
+from tfprof_core.debugger.dumps.files import is_dump_name, sort_files
+from tfprof_core.debugger.dumps.findings import FirstBad
+from tfprof_core.debugger.dumps.rows import Row, finding_rows, tensor_row
 from tfprof_core.debugger.tables import DEBUG_FINDINGS, DEBUG_TENSORS
 from tfprof_core.formats.contract import Format, Piece, ReadContext, Status, TableRows
 

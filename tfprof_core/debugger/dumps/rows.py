@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tfprof_core.debugger.dtypes import dtype_name
-from tfprof_core.debugger.dump import Call, Dump
-from tfprof_core.debugger.dump_files import TensorFile
-from tfprof_core.debugger.findings import Finding, TensorState
-from tfprof_core.debugger.readings import Reading
+from tfprof_core.debugger.dumps.dump import Call, Dump
+from tfprof_core.debugger.dumps.files import TensorFile
+from tfprof_core.debugger.dumps.findings import Finding, TensorState
+from tfprof_core.debugger.dumps.readings import Reading
 
 Row = Mapping[str, Any]
 

@@ -7,11 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tfprof_core.arguments import message_of
-from tfprof_core.debugger import publish
-from tfprof_core.debugger.instrument import ENTERS, Instrumenter, Target
 from tfprof_core.debugger.layout import graph_device
-from tfprof_core.debugger.output_types import GivenTypes, OutputTypes, unknown_types_error
 from tfprof_core.debugger.watches import (
+    ENTERS,
     OptionsLike,
     Remark,
     Tensor,
@@ -19,6 +17,9 @@ from tfprof_core.debugger.watches import (
     read_options,
     resolve_watches,
 )
+from tfprof_core.debugger.watching import publish
+from tfprof_core.debugger.watching.instrument import Instrumenter, Target
+from tfprof_core.debugger.watching.output_types import GivenTypes, OutputTypes, unknown_types_error
 from tfprof_core.formats.messages import MessageLike
 from tfprof_core.graphs.graph import data_inputs
 from tfprof_core.protos.graph_pb2 import GraphDef, NodeDef
