@@ -42,7 +42,8 @@ def run(work: Path, scale: float) -> None:
     page = out / "wide/reports/runs" / f"{RunFiles('wide').page}.html"
     openings = {
         f"{_SCOPES:,} scopes, to the table": (page, '[data-widget="scopes"] td'),
-        f"{_SCOPES:,} scopes, to the icicle": (page, ".slice"),
+        f"{_SCOPES:,} scopes, to the icicle": (page, ".icicle button"),
+        f"{_SCOPES:,} scopes, to the chart of steps": (page, ".chart .legend"),
         f"index of {runs:,} runs": (out / "many/reports/index.html", "input"),
     }
     if (chromium := shutil.which("chromium")) and importlib.util.find_spec("playwright"):

@@ -90,8 +90,9 @@ def _blocks(comparison: Comparison) -> markup.Blocks:
     yield markup.note(
         f"Scopes: {', '.join(f'{counts[each]:,} {each}' for each in Verdict if counts[each])}. "
         f"Times are medians of {summary['baseline_steps']:,} baseline and "
-        f"{summary['candidate_steps']:,} candidate steps. Changes are beyond the whole run's "
-        f"shift, and count from {units.share(summary['min_effect'])} of the scope and "
+        f"{summary['candidate_steps']:,} candidate steps. A change is what is left without the "
+        "whole run's shift. To count, it must be at least "
+        f"{units.share(summary['min_effect'])} of the scope and "
         f"{units.share(summary['min_share'])} of the step. The intervals hold all at once with "
         f"{units.share(summary['confidence'])} confidence."
     )

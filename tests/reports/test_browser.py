@@ -15,6 +15,8 @@ pytestmark = pytest.mark.integration
 
 SCOPES = '[data-widget="scopes"]'
 ICICLE = '[data-widget="icicle"]'
+BOX = ".icicle button"
+CHART = ".chart .legend"
 MODEL = chain(
     ("net/big/a", 500),
     ("net/big/b", 300),
@@ -64,7 +66,7 @@ def out(tmp_path_factory):
 
 def open_run(page, out, run):
     page.goto(page_path(out, run, ".html").as_uri())
-    page.wait_for_selector(f"{ICICLE} .slice")
+    page.wait_for_selector(BOX)
 
 
 def column(page, table, at=1):
@@ -72,7 +74,7 @@ def column(page, table, at=1):
 
 
 def boxes(page):
-    return page.evaluate(f"document.querySelector('{ICICLE} .chart').data[0].labels")
+    return page.locator(f"{BOX} .name").all_text_contents()
 
 
 def test_the_scope_table_folds_sorts_and_searches(page, out):
@@ -81,7 +83,7 @@ def test_the_scope_table_folds_sorts_and_searches(page, out):
     assert column(page, SCOPES) == ["gradients", "net", "Adam"]
     page.click(f"{SCOPES} button:has-text('net')")
     assert column(page, SCOPES) == ["gradients", "net", "big", "small", "Adam"]
-    page.click(f"{SCOPES} th:has-text('Total')")
+    page.click(f"{SCOPES} th:has-text('Share')")
     assert column(page, SCOPES) == ["Adam", "net", "small", "big", "gradients"]
     page.fill(f"{SCOPES} input", "SMALL")
     assert column(page, SCOPES) == ["net/small", "net/small/a"]
@@ -92,9 +94,11 @@ def test_the_scope_table_folds_sorts_and_searches(page, out):
 
 def test_the_icicle_zooms_in_and_out(page, out):
     open_run(page, out, "model")
-    page.locator(f"{ICICLE} .slice", has_text="809").click()
+    page.locator(BOX, has_text="809").click()
     page.wait_for_selector(f"{ICICLE} .trail button")
     assert boxes(page) == ["net", "big", "a", "b", "small", "a"]
+    net, big = (page.locator(BOX).nth(at).bounding_box()["width"] for at in (0, 1))
+    assert big / net == pytest.approx(800 / 809, abs=0.001)
     page.click(f"{ICICLE} .trail button:has-text('all')")
     assert boxes(page)[:2] == ["all", "gradients"]
 
@@ -104,7 +108,7 @@ def test_a_real_run_marks_its_warm_up_and_shows_other_measures(page, out):
     page.wait_for_selector('[data-widget="steps"] .legend:has-text("Warm-up")')
     for measure, unit in ("Memory", "MiB allocated"), ("FLOPs", "MFLOP"):
         page.click(f"{ICICLE} button:has-text('{measure}')")
-        page.wait_for_selector(f"{ICICLE} .slice:has-text('{unit}')")
+        page.wait_for_selector(f"{BOX}:has-text('{unit}')")
 
 
 def test_the_index_sorts_by_value_rather_than_text_and_filters(page, out):
@@ -120,13 +124,22 @@ def test_the_index_sorts_by_value_rather_than_text_and_filters(page, out):
     assert page.inner_text("h1") == "mlp/before"
 
 
+def test_a_long_index_is_paged_and_all_of_it_is_searched(page, tmp_path):
+    for run in range(102):
+        write_steps(tmp_path / f"in/run{run:03}", [MODEL])
+    profile(tmp_path / "in", tmp_path / "out", reports=True)
+    page.goto((tmp_path / "out/reports/index.html").as_uri())
+    assert len(column(page, "table")) == 100
+    page.fill("input", "run101")
+    assert column(page, "table") == ["run101"]
+
+
 def test_hostile_names_stay_text(page, out):
     open_run(page, out, HOSTILE[1])
     assert page.inner_text("h1") == HOSTILE[1] and page.title().startswith(HOSTILE[1])
     page.click(f"{SCOPES} .rest")
     assert {HOSTILE[1], HOSTILE[4], HOSTILE[6], HOSTILE[7]} <= set(column(page, SCOPES))
-    page.locator(f"{ICICLE} .slice", has_text="<a href").hover()
-    assert "<a href='httpsexample.invalid'>link<a><br><b>" in page.text_content(".hovertext")
+    assert "<a href='httpsexample.invalid'>link<a><br><b>" in boxes(page)
     intruders = "main :is(img, script, b, em, br, svg a), a[href^=http], a[href^=javascript]"
     assert page.locator(intruders).count() == 0 and page.evaluate("window.hacked") is None
     page.click("text=All runs")
@@ -139,6 +152,7 @@ def test_a_phone_in_the_dark_needs_no_sideways_scrolling(page, out):
     page.emulate_media(color_scheme="dark")
     for run in "cnn", HOSTILE[1]:
         open_run(page, out, run)
+        page.wait_for_selector(CHART)
         assert page.evaluate("document.documentElement.scrollWidth") == 375
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 21, 28)"
 
@@ -147,7 +161,7 @@ def test_the_single_file_has_every_page_and_timeline(page, out, tmp_path):
     assert main(["report", str(out), "--single-file", str(tmp_path / "all.html")]) == 0
     page.goto((tmp_path / "all.html").as_uri())
     page.click("a:text-is('model'), a:has(code:text-is('model'))")
-    page.wait_for_selector(f"{ICICLE} .slice")
+    page.wait_for_selector(CHART)
     with page.expect_download() as download:
         page.click("a:text-is('Timeline')")
     assert (
@@ -155,7 +169,7 @@ def test_the_single_file_has_every_page_and_timeline(page, out, tmp_path):
     )
     page.go_back()
     page.click("a:has-text('onerror')")
-    page.wait_for_selector(f"{ICICLE} .slice")
+    page.wait_for_selector(BOX)
     assert page.inner_text("h1") == HOSTILE[1] and page.evaluate("window.hacked") is None
 
 

@@ -70,6 +70,24 @@ def test_a_busy_gpu_gets_neither(tmp_path):
     assert not finding(page, "idle") and not finding(page, "exposed")
 
 
+def test_an_op_that_is_mostly_launch_is_not_given_a_rate(tmp_path):
+    found = finding(page_of(tmp_path, [on_gpu(kernel_us=2, copy_us=1)]), "`MatMul` is")
+    assert "7.00 µs a step, of which its kernels take only 2.00 µs" in found
+    assert "launch fewer kernels" in found
+
+
+@pytest.mark.parametrize(("first", "is_told"), [("other", True), ("_SOURCE", False)])
+def test_a_node_that_queues_for_a_thread(tmp_path, first, is_told):
+    def step(at):
+        return [
+            record("x", at, 1),
+            record(first, at + 1, 900),
+            record("y", at + 901, 99, inputs=["x"]),
+        ]
+
+    assert bool(finding(page_of(tmp_path, [step]), "For 90.0% of the median step")) == is_told
+
+
 def test_a_gpu_without_streams_is_unknown_rather_than_idle(tmp_path):
     page = page_of(tmp_path, [lambda at: {GPU: [record("mm", at, 5)], CPU: [record("x", at, 99)]}])
     assert finding(page, "GPU time is missing") and not finding(page, "idle")

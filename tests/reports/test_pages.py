@@ -53,6 +53,15 @@ def test_a_trimmed_table_says_how_much_it_shows(tmp_path):
     assert "Showing 10 of 30 nodes, with 50.0% of the work." in page
 
 
+def test_the_share_of_a_node_is_of_its_own_time(tmp_path):
+    page = page_of(tmp_path, [chain(("a", 60), ("a/send", 20), ("b", 20))])
+    assert rows(section(page, "Scopes").partition("| Node")[2])["a"][:3] == [
+        "80.0 µs",
+        "60.0 µs",
+        "60.0%",
+    ]
+
+
 def test_a_flop_rate_is_flops_over_time(tmp_path):
     def step(at):
         return [

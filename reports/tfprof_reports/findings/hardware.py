@@ -69,8 +69,10 @@ def waiting_path(run: RunData) -> Iterator[Finding]:
     step = run.details[0].step
     path, span_ns = run.of_step(CRITICAL_PATH, step), step["span_ns"]
     least_ns = max(_WAIT_SHARE * span_ns, _LEAST_WAIT_NS)
-    # A hop's link says how the hop before it held it up.
+    # A row's link says how the row before it held it up.
     in_the_way = floats(path["path_ns"])[:-1] * (path["link"].to_numpy()[1:] == Link.THREAD.value)
+    # Every node depends on this one, though no label says so.
+    in_the_way[path["node"].to_numpy()[:-1] == "_SOURCE"] = 0
     if in_the_way.sum() >= least_ns:
         yield Finding(
             in_the_way.sum() / span_ns,

@@ -17,6 +17,7 @@ from tfprof_reports.sections.op_types import achieved
 _TOP = 3
 _LEAST_SHARE = 0.01
 _LAYOUT_SHARE = 0.05
+_LAUNCH_BOUND_SHARE = 0.5
 
 _LAYOUT_NODES = ("TransposeNHWCToNCHW", "TransposeNCHWToNHWC")
 _ADVICE = {
@@ -39,16 +40,21 @@ def top_op_types(run: RunData) -> Iterator[Finding]:
     if not (rows and run.scopes):
         return
     top, work_ns = rows[0], run.scopes.work_ns
-    speed = achieved(top)
-    others = _next(((row["op_type"], row["time_ns"]) for row in rows[1:]), work_ns)
+    figures = f"{units.duration(top['time_ns'])} a step"
     family = top["op_family"] or ""
+    advice = next((advice for ops, advice in _ADVICE.items() if re.fullmatch(ops, family)), "")
+    # Faster arithmetic would not help an op whose kernels are the lesser part of its time.
+    if 0 < (top["accelerator_ns"] or 0) < _LAUNCH_BOUND_SHARE * top["time_ns"]:
+        figures += f", of which its kernels take only {units.duration(top['accelerator_ns'])}"
+        advice = "a larger batch, or XLA to launch fewer kernels."
+    elif (speed := achieved(top)) != units.UNKNOWN:
+        figures += f" at {speed}"
+    others = _next(((row["op_type"], row["time_ns"]) for row in rows[1:]), work_ns)
     yield Finding(
         top["time_ns"] / work_ns,
         f"{name(top['op_type'])} is {units.share(top['time_ns'], work_ns)} of the work,",
-        f"{units.duration(top['time_ns'])} a step"
-        + ("." if speed == units.UNKNOWN else f" at {speed}.")
-        + others,
-        next((advice for ops, advice in _ADVICE.items() if re.fullmatch(ops, family)), ""),
+        f"{figures}.{others}",
+        advice,
     )
 
 

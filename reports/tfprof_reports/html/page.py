@@ -14,7 +14,9 @@ from markupsafe import Markup
 from tfprof_reports.html.from_markdown import to_html
 from tfprof_reports.markup import visible
 
-_SCRIPTS = ("common.js", "tables.js", "scopes.js", "changes.js", "charts.js", "main.js")
+_SCRIPTS = ("common.js", "tables.js", "scopes.js", "icicle.js", "changes.js", "steps.js", "main.js")
+# With this first line, Chromium compiles a script in the background rather than while it runs.
+_COMPILE_EAGERLY = b"//# allFunctionsCalledOnLoad\n"
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def assets() -> dict[str, bytes]:
     return {
         "report.css": (own / "report.css").read_bytes(),
         "report.js": b"\n".join((own / name).read_bytes() for name in _SCRIPTS),
-        "plotly.min.js": Path(str(plotly), "plotly.min.js").read_bytes(),
+        "plotly.min.js": _COMPILE_EAGERLY + Path(str(plotly), "plotly.min.js").read_bytes(),
     }
 
 

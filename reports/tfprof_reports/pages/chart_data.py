@@ -24,7 +24,7 @@ _SCOPE_COLUMNS = {
 
 
 def chart_data(run: RunData) -> dict[str, Any]:
-    data = {"steps": _steps(run)} if len(run.steps) else {}
+    data = {"steps": _steps(run)} if len(run.steps) > 1 else {}
     if run.scopes:
         data["scopes"] = _scopes(run.scopes, with_warm_up=bool(run.warm_up))
         if layers := run.scopes.layers:

@@ -20,7 +20,7 @@ from tfprof_reports.figures.trend import drift
 from tfprof_reports.files import INDEX, RUNS_FOLDER, RunFiles
 from tfprof_reports.html.page import Page
 from tfprof_reports.markup import Blocks, link, name
-from tfprof_reports.sections.gaps import unread_files
+from tfprof_reports.sections.gaps import by_status, unread_files
 from tfprof_reports.sections.overview import label_list, label_pairs
 
 _HEADER = (
@@ -79,9 +79,8 @@ def _blocks(folder: OutputFolder, entries: dict[str, RunEntry]) -> Blocks:
 
 
 def _totals(entries: dict[str, RunEntry], runs: int, compared: dict[str, Row]) -> str:
-    files = files_by_status(entries.values())
     steps = sum(entry.steps for entry in entries.values())
-    statuses = ", ".join(f"{files[status]:,} {status}" for status in Status if files[status])
+    statuses = by_status(files_by_status(entries.values()))
     sentence = f"{plural(runs, 'run')} with {plural(steps, 'step')}."
     sentence += f" Files: {statuses}." if statuses else ""
     regressed = sum(row["verdict"] == "regressed" for row in compared.values())

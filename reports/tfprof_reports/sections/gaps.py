@@ -1,7 +1,7 @@
 """What the traces do not tell, and which files were not read."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,18 +18,22 @@ from tfprof_reports.markup import Blocks, name
 
 _FILES = 25
 _WORST_FIRST = pa.array([str(status) for status in reversed(Status)])
+_READ = pa.scalar(str(Status.READ))
 
 
 def section(run: RunData) -> Blocks:
     rows = run.rows(INPUTS)
-    unread = rows.filter(pc.not_equal(rows["status"], _WORST_FIRST[-1]))
+    unread = rows.filter(pc.not_equal(rows["status"], _READ))
     yield "## Inputs and gaps"
-    yield (
-        f"Read whole: {len(rows) - len(unread):,} of {plural(len(rows), 'file')} "
-        f"in {name(run.summary['source'])}."
-    )
+    files = run.folder.manifest.runs[run.name].files
+    yield f"Files in {name(run.summary['source'])}: {by_status(files)}."
     yield markup.bullets(_gaps(run))
     yield from unread_files(unread, folder_known=True)
+
+
+def by_status(files: Mapping[str, int]) -> str:
+    """`8 read, 2 skipped`."""
+    return ", ".join(f"{files[status]:,} {status}" for status in Status if files.get(status))
 
 
 def unread_files(rows: pa.Table, folder_known: bool = False) -> Blocks:

@@ -83,8 +83,8 @@ def _holders(run: RunData) -> Blocks:
         nodes, sizes = sums_by(rows["node"].take(own), held[own])
         shown, total = largest(sizes, _HOLDERS), sizes.sum()
         yield (
-            f"At its peak in {step_title(run.step(int(step[own[0]])))}, {name(allocators[at])} "
-            f"held {units.size(total)} for these nodes:"
+            f"In {step_title(run.step(int(step[own[0]])))}, {name(allocators[at])} peaked at "
+            f"{units.size(total)}, which these nodes held:"
         )
         yield markup.table(
             ("Node", ">Held", ">Share"),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tfprof_core.arrays import Floats
 from tfprof_core.wording import plural
 from tfprof_reports import markup, units
 from tfprof_reports.figures.layers import Phase
@@ -33,11 +34,11 @@ def section(run: RunData) -> Blocks:
     telling &= scopes.own_ns < _NEARLY_ALL * scopes.time_ns
     shown = largest(scopes.time_ns * telling, _SCOPES)
     if shown:
-        yield markup.table(("Scope", *_HEADER), _rows(run, scopes, shown))
+        yield markup.table(("Scope", *_HEADER), _rows(run, scopes, shown, scopes.time_ns))
         part = scopes.time_ns[shown][outermost([scopes.names[at] for at in shown])].sum()
         yield _coverage(scopes, len(shown), is_group[1:].sum(), "scope", part)
     shown = largest(scopes.own_ns, _NODES)
-    yield markup.table(("Node", *_HEADER), _rows(run, scopes, shown))
+    yield markup.table(("Node", *_HEADER), _rows(run, scopes, shown, scopes.own_ns))
     yield _coverage(scopes, len(shown), len(scopes.nodes), "node", scopes.own_ns[shown].sum())
 
 
@@ -71,14 +72,17 @@ def without_warm_up(run: RunData) -> str:
     return f", without {plural(run.warm_up.steps, 'warm-up step')}" if run.warm_up else ""
 
 
-def _rows(run: RunData, scopes: ScopeFigures, shown: list[int]) -> list[list[str]]:
+def _rows(
+    run: RunData, scopes: ScopeFigures, shown: list[int], ranked_ns: Floats
+) -> list[list[str]]:
+    """The share is of `ranked_ns`, the time by which the rows were chosen."""
     p50, p99, mean = (scopes[f"time_ns_{name}"] for name in ("p50", "p99", "mean"))
     return [
         [
             name(scopes.names[at]),
             units.duration(scopes.time_ns[at]),
             units.duration(scopes.own_ns[at]),
-            units.share(scopes.time_ns[at], scopes.work_ns),
+            units.share(ranked_ns[at], scopes.work_ns),
             units.duration(p50[at]),
             units.duration(p99[at]),
             units.duration(mean[at] if run.warm_up else None),

@@ -23,7 +23,8 @@ def section(run: RunData) -> Blocks:
         "busiest device had something running. **Work** adds up all executions, so it is more "
         "than elapsed when they run in parallel."
     )
-    yield markup.widget("steps")
+    if len(run.steps) > 1:
+        yield markup.widget("steps")
     series = {"Elapsed": run.span_ns, "Busy": run.busy_ns, "Work": floats(run.steps["time_ns"])}
     parts = {title: floats(run.steps[column]) for column, title in _PARTS.items()}
     if np.nansum([parts["Kernel work"], parts["Copy work"]]):

@@ -33,6 +33,7 @@ function enhanceTable(table) {
       if (title === "Over the run") drawSparkline(cell);
       if (title === "Status" || title === "Verdict") cell.classList.add("status");
       if (title === "Verdict") cell.classList.add(text);
+      if (title === "Reason") cell.classList.add("sentence");
       if (title.startsWith("Started")) cell.classList.add("whole");
     }
   });
@@ -142,9 +143,8 @@ function figureColumn(title, values, format) {
   return { title, key: (row) => values[row], cell: (row) => format(values[row]) };
 }
 
-function shareColumn(values, whole) {
-  const column = figureColumn("Share", values, (value) => share(value, whole));
-  return { ...column, percent: (row) => (100 * values[row]) / whole || 0 };
+function shareColumn(partOf, whole) {
+  return { title: "Share", key: partOf, cell: (row) => share(partOf(row), whole), percent: (row) => (100 * partOf(row)) / whole || 0 };
 }
 
 function tilesWidget(place) {
