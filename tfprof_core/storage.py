@@ -5,10 +5,15 @@ import errno
 import os
 import shutil
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
 from tfprof_core.errors import UsageError
+
+_SYNCS_AT_ONCE = 16
+# The file was deleted, or is on a mount that cannot sync.
+_NOTHING_TO_SYNC = {errno.ENOENT, errno.EINVAL, errno.ENOTSUP}
 
 
 class FileInfo(NamedTuple):
@@ -29,8 +34,8 @@ class Storage(Protocol):
     def move(self, source: str, target: str) -> None:
         """Put `source` in the place of `target`, which readers see whole, old or new."""
 
-    def sync(self, paths: Iterable[str]) -> None:
-        """Make a power cut undo nothing that was written, moved or deleted at `paths`."""
+    def sync(self, folder: str, paths: Iterable[str]) -> None:
+        """Keep a power cut from undoing what was done to these paths below `folder`."""
 
     def delete(self, path: str) -> None:
         """Remove a file if it is there."""
@@ -60,11 +65,14 @@ class LocalStorage:
         os.makedirs(os.path.dirname(target), exist_ok=True)
         os.replace(source, target)
 
-    def sync(self, paths: Iterable[str]) -> None:
-        files = set(map(Path, paths))
+    def sync(self, folder: str, paths: Iterable[str]) -> None:
         # A file's name is kept by its folder, which may be new itself.
-        for path in (*files, *{folder for file in files for folder in file.parents}):
-            _fsync(path)
+        changed = {
+            Path(folder, each) for path in map(Path, paths) for each in (path, *path.parents)
+        }
+        # Requests that come together share one flush of the disk.
+        with ThreadPoolExecutor(_SYNCS_AT_ONCE) as threads:
+            list(threads.map(_fsync, changed))
 
     def delete(self, path: str) -> None:
         with contextlib.suppress(FileNotFoundError):
@@ -95,9 +103,6 @@ class LocalStorage:
 
 
 LOCAL = LocalStorage()
-
-# It was deleted, is a folder above ours that we may not read, or is on a mount that cannot sync.
-_NOTHING_TO_SYNC = {errno.ENOENT, errno.EACCES, errno.EINVAL, errno.ENOTSUP, errno.EROFS}
 
 
 def _fsync(path: Path) -> None:

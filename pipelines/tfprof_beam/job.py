@@ -117,9 +117,9 @@ class Job:
         return summary
 
     def _draw_stale_reports(self, folder: OutputFolder) -> bool:
-        has_index = self.storage.exists(self._output.index_page)
+        are_whole = self._output.has_whole_reports()
         entries = folder.manifest.runs
-        stale = [name for name, entry in entries.items() if not (entry.reported and has_index)]
+        stale = [name for name, entry in entries.items() if not (entry.reported and are_whole)]
         if not (stale or folder.manifest.unannounced_dates):
             return False
         self._output.draw_reports(folder, stale)
@@ -137,7 +137,7 @@ class Job:
     def _save(self, summary: JobSummary) -> None:
         summary.finished_at = datetime.now(UTC).isoformat(timespec="seconds")
         summary.seconds = round(time.time() - self._started, 3)
-        write_durably(self.staging, f"{self.out}/{SUMMARY}", summary.to_json())
+        write_durably(self.out, self.staging, SUMMARY, summary.to_json())
 
     def _record_failure(self, error: BaseException) -> None:
         """Monitoring must not take the last good night's summary for tonight's."""

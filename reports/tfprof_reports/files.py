@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tfprof_core.errors import TfprofError
 from tfprof_core.runs.staging import Staging
 from tfprof_core.step_details.tables import TIMED_ROLES, Role
 from tfprof_core.storage import read_bytes
@@ -59,10 +58,9 @@ class Ledger:
     def read(self) -> set[str]:
         try:
             return set(map(str, json.loads(read_bytes(self._staging.storage, self._path))))
-        except FileNotFoundError:
+        # Without the list, the worst that happens is that a removed run's pages stay.
+        except (FileNotFoundError, ValueError, TypeError):
             return set()
-        except (ValueError, TypeError) as error:
-            raise TfprofError(f"{self._path} is damaged: delete it and try again") from error
 
     def write(self, runs: Collection[str]) -> None:
         self._staging.write_whole(self._path, json.dumps(sorted(runs)).encode())

@@ -154,6 +154,15 @@ def test_a_pruned_run_loses_its_pages_and_nothing_else_is_deleted(tmp_path):
     assert all(path.exists() for path in (*own, page_path(out, "stays")))
 
 
+def test_pages_that_a_power_cut_left_empty_are_drawn_again(tmp_path):
+    profile(write_run(tmp_path / "run"), out := tmp_path / "out", reports=True)
+    before = files_of(out)
+    for path in page_path(out, "run", ".html"), out / "reports/.drawn.json":
+        write(path, b"")
+    assert profile(tmp_path / "run", out, reports=True).unchanged == ["run"]
+    assert files_of(out) == before
+
+
 def test_a_file_that_a_run_no_longer_has_goes(tmp_path):
     page_of(tmp_path, [chain(("a", 10)), chain(("a", 11))])
     (tmp_path / "run/step_1.pb").unlink()

@@ -17,11 +17,9 @@ class Operation(NamedTuple):
 
 
 def commit(out: str, staging: Staging, operations: list[Operation], manifest: Manifest) -> None:
-    draft = staging.new_path(".draft")
-    write_bytes(staging.storage, draft, manifest.to_json())
-    operations = [*operations, Operation(draft.removeprefix(f"{out}/"), MANIFEST)]
-    staging.storage.sync(f"{out}/{source}" for source, _ in operations if source)
-    write_durably(staging, f"{out}/{JOURNAL}", json.dumps(operations).encode())
+    operations = [*operations, Operation(_drafted(out, staging, manifest.to_json()), MANIFEST)]
+    staging.storage.sync(out, (source for source, _ in operations if source))
+    write_durably(out, staging, JOURNAL, json.dumps(operations).encode())
     finish_commit(out, staging.storage)
 
 
@@ -36,20 +34,26 @@ def finish_commit(out: str, storage: Storage) -> None:
             storage.delete(f"{out}/{target}")
         elif storage.exists(f"{out}/{source}"):
             storage.move(f"{out}/{source}", f"{out}/{target}")
-    storage.sync(f"{out}/{target}" for _, target in operations)
+    storage.sync(out, (target for _, target in operations))
     storage.delete(f"{out}/{JOURNAL}")
 
 
-def write_durably(staging: Staging, path: str, data: bytes) -> None:
-    """Replace a file so that even a power cut leaves it whole, old or new."""
-    draft = staging.new_path(".draft")
-    write_bytes(staging.storage, draft, data)
-    staging.storage.sync([draft])
-    staging.storage.move(draft, path)
-    staging.storage.sync([path])
+def write_durably(out: str, staging: Staging, name: str, data: bytes) -> None:
+    """Replace a file of the output folder so that even a power cut leaves it whole, old or new."""
+    draft = _drafted(out, staging, data)
+    staging.storage.sync(out, [draft])
+    staging.storage.move(f"{out}/{draft}", f"{out}/{name}")
+    staging.storage.sync(out, [name])
 
 
 def clear_staging(out: str, storage: Storage) -> None:
     """Delete what jobs have staged, unless a commit still needs it."""
     if not storage.exists(f"{out}/{JOURNAL}"):
         storage.delete_folder(f"{out}/{STAGING_FOLDER}")
+
+
+def _drafted(out: str, staging: Staging, data: bytes) -> str:
+    """The path, below `out`, of a new staged file that holds `data`."""
+    draft = staging.new_path(".draft")
+    write_bytes(staging.storage, draft, data)
+    return draft.removeprefix(f"{out}/")

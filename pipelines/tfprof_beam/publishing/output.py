@@ -12,6 +12,8 @@ from tfprof_core.runs.staging import Staging
 from tfprof_core.tables.folder import OutputFolder
 from tfprof_core.tables.layout import MANIFEST, REPORTS_FOLDER, STAGING_FOLDER
 
+_REPORT_SUFFIXES = (".md", ".html", ".json", ".txt", ".js", ".css")
+
 
 class Output:
     def __init__(self, path: str, beam_options: Sequence[str] = ()) -> None:
@@ -31,6 +33,12 @@ class Output:
             finally:
                 clear_staging(self.path, self.storage)
 
+    def has_whole_reports(self) -> bool:
+        """Pages are not worth syncing, since they can be redrawn. A power cut leaves some empty."""
+        files = self.storage.walk(f"{self.path}/{REPORTS_FOLDER}")
+        sizes = {file.path: file.size for file in files if file.path.endswith(_REPORT_SUFFIXES)}
+        return self.index_page in sizes and all(sizes.values())
+
     def draw_reports(self, folder: OutputFolder, runs: Collection[str]) -> None:
         """Draw the index and the pages of `runs`, and mark them so for `save_manifest`."""
         from tfprof_reports import draw_reports
@@ -40,4 +48,4 @@ class Output:
             folder.manifest.runs[name].reported = True
 
     def save_manifest(self, folder: OutputFolder) -> None:
-        write_durably(self.staging, f"{self.path}/{MANIFEST}", folder.manifest.to_json())
+        write_durably(self.path, self.staging, MANIFEST, folder.manifest.to_json())

@@ -44,7 +44,7 @@ class RemoteStorage:
         self._change(source, lambda store: store.copy(source, target, content_type))
         self.delete(source)
 
-    def sync(self, paths: Iterable[str]) -> None:
+    def sync(self, folder: str, paths: Iterable[str]) -> None:
         """A store answers a request only once it is safe."""
 
     def delete(self, path: str) -> None:
