@@ -7,11 +7,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfprof_core.formats.contract import Note, Piece, Status
+from tfprof_core.formats.contract import Note, Status
 from tfprof_core.formats.labels import read_labels
 from tfprof_core.formats.outcomes import NOT_A_TRACE, notes_by_path, outcome
-from tfprof_core.runs.plan import Batch, Share
-from tfprof_core.runs.reduce import RunState, reduce_batch
+from tfprof_core.runs.deferred import with_deferred_files
+from tfprof_core.runs.reduce import RunState
 from tfprof_core.runs.run_tables import finish_steps, run_tables
 from tfprof_core.runs.staging import Part, PartWriter, StagedRun, Staging
 from tfprof_core.statistics.run_statistics import RunStatistics, merge_statistics
@@ -21,11 +21,10 @@ from tfprof_core.summarizer.table import STAT_SUMMARIES, summary_rows
 from tfprof_core.tables.definitions import INPUTS, NODE_STEPS, RUN_LABELS, RUNS, STEPS
 from tfprof_core.tables.manifest import RunEntry
 
-_SUPERSEDED = "the RunMetadata or XPlane files in this folder are read instead: they tell more"
-
 
 def finish_run(state: RunState, source: Storage, staging: Staging) -> StagedRun:
-    state = _with_deferred_files(state, source, staging)
+    if state.surveyed.deferred_kinds:
+        state = with_deferred_files(state, _steps(state, staging), source, staging)
     run, context = state.surveyed.run, state.surveyed.context(source)
     parts = [part for part in state.parts if part.table != STEPS.name]
     tables = {}
@@ -57,19 +56,6 @@ def finish_run(state: RunState, source: Storage, staging: Staging) -> StagedRun:
     staged = StagedRun(run.name, entry, parts + writer.parts)
     staging.save_run(run.key, staged)
     return staged
-
-
-def _with_deferred_files(state: RunState, source: Storage, staging: Staging) -> RunState:
-    surveyed = state.surveyed
-    shares = tuple(
-        Share(kind, (Piece(path),), work=0)
-        for kind in surveyed.deferred_kinds
-        for path in surveyed.files_by_kind[kind]
-    )
-    if shares and not state.steps_by_path:
-        return state.merged(reduce_batch(Batch(surveyed, shares, False), source, staging))
-    notes = [Note(share.pieces[0].path, Status.SKIPPED, _SUPERSEDED) for share in shares]
-    return state.merged(RunState(surveyed, notes=notes))
 
 
 def _steps(state: RunState, staging: Staging) -> pa.Table | None:

@@ -136,12 +136,23 @@ def test_what_cannot_be_read_is_refused_by_name(tmp_path, content, status, reaso
     assert sound[1:3] == ("read", 1)
 
 
-def test_run_metadata_in_the_folder_wins(tmp_path):
-    ask = run(tmp_path, {"timeline.json": timeline(step(0)), "run_meta.pb": trace([record("a")])})
-    assert ask("select node from node_steps") == [("a",)]
-    _, (_, status, _, reason) = ask(STATUS)
-    assert status == "skipped"
-    assert "RunMetadata" in reason
+def test_beside_run_metadata_only_timelines_of_other_steps_are_read(tmp_path):
+    files = {
+        "run_meta.pb": trace([record("a", 100, 15)]),
+        "timeline_before.json": timeline(step(0)),
+        "timeline_of_the_same.json": timeline(step(100)),
+        "timeline_that_ends_with_it.json": timeline(step(50) + step(100)),
+        "timeline_undated.json": timeline(step(-EPOCH_US)),
+    }
+    ask = run(tmp_path, files)
+    assert ask("select time_ns from steps order by step_index") == [(11_000,), (15_000,)]
+    _, _, *skipped = ask(STATUS)
+    assert [(row[1], "RunMetadata" in row[3]) for row in skipped] == [("skipped", True)] * 3
+
+
+def test_no_timeline_is_read_beside_a_step_without_a_date(tmp_path):
+    files = {"run_meta.pb": trace([record("a", -EPOCH_US)]), "timeline.json": timeline(step(0))}
+    assert run(tmp_path, files)("select node from node_steps") == [("a",)]
 
 
 @pytest.mark.parametrize(
