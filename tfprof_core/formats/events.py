@@ -1,6 +1,7 @@
 """TensorBoard event files, read as a stream."""
 
 import contextlib
+import sys
 from collections.abc import Iterator, Sequence
 
 from tfprof_core.errors import BadInputError
@@ -17,6 +18,10 @@ from tfprof_core.storage import Storage
 _WALL_TIME_TAG = b"\x09"
 # TensorFlow 2 writes RunMetadata as a summary of this plugin.
 _RUN_METADATA_PLUGIN = "graph_run_metadata"
+_NO_TRACED_STEP = (
+    "holds no timings: TensorFlow 2 and Keras write theirs to plugins/profile/*/*.xplane.pb, and a "
+    "session's FileWriter only those that are passed to add_run_metadata"
+)
 
 
 def _recognises(name: str, head: bytes) -> bool:
@@ -36,11 +41,19 @@ def _traces_in(record: tfrecord.Record) -> Iterator[tuple[int, str, bytes]]:
     elif _RUN_METADATA_PLUGIN.encode() in record.payload:
         for value in event.summary.value:
             if value.metadata.plugin_data.plugin_name == _RUN_METADATA_PLUGIN:
-                yield from ((event.step, value.tag, data) for data in value.tensor.string_val)
+                # Most hold only graphs, and no option of a session would change that.
+                traces = filter(_has_step_stats, value.tensor.string_val)
+                yield from ((event.step, value.tag, data) for data in traces)
+
+
+def _has_step_stats(run_metadata: bytes) -> bool:
+    return any(split_step(Step(""), run_metadata).records)
 
 
 def _raw_steps(piece: Piece, context: ReadContext) -> Iterator[RawStep]:
     position = piece.start
+    # This is dropped if the file gives a step, and any other note outweighs it.
+    context.note(piece.path, Status.SKIPPED, _NO_TRACED_STEP, sys.maxsize)
     try:
         with open_content(context.storage, piece.path) as stream:
             for record in tfrecord.read_records(stream, piece.start, piece.end):

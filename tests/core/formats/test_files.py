@@ -91,6 +91,17 @@ def test_text_may_hold_fields_that_are_not_in_our_schema(read):
     assert read("trace", text) == ("read", None, [15_000])
 
 
+def exported(message):
+    """As `tf.summary.trace_export` writes a RunMetadata."""
+    metadata = {"plugin_data": {"plugin_name": "graph_run_metadata"}}
+    value = {"metadata": metadata, "tensor": {"string_val": [message.SerializeToString()]}}
+    return Event(wall_time=1, summary={"value": [value]})
+
+
+def test_a_trace_may_be_a_summary(read):
+    assert read(EVENTS, event_file(exported(STEP))) == ("read", None, [15_000])
+
+
 def with_record(**fields):
     return trace([record("a", 0, 10), NodeExecStats(**{"node_name": "b", **fields})])
 
@@ -145,7 +156,9 @@ def test_a_damaged_trace_is_rejected_with_its_cause(read, name, content, cause):
         ("untraced.pb", RunMetadata(partition_graphs=[GraphDef(version=1)]), "FULL_TRACE"),
         ("no_records.pb", trace({CPU: []}), "FULL_TRACE"),
         ("no_times.pb", trace([NodeExecStats(node_name="a")]), "FULL_TRACE"),
-        (EVENTS, event_file(Event(wall_time=1, step=3)), "FULL_TRACE"),
+        (EVENTS, event_file(trace_event(RunMetadata())), "FULL_TRACE"),
+        (EVENTS, event_file(Event(wall_time=1, step=3)), "xplane.pb"),
+        (EVENTS, event_file(exported(RunMetadata(function_graphs=[{}]))), "xplane.pb"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
