@@ -1,11 +1,10 @@
-import pytest
-
 from tests.fuzz.target import FOUND, encode, read_any, seeds
 
 
-@pytest.mark.parametrize("path", sorted(FOUND.glob("*")), ids=lambda path: path.name)
-def test_what_the_fuzzer_found_gets_a_verdict(path):
-    assert read_any(path.read_bytes()).files
+def test_seeds_cut_in_half_and_all_that_the_fuzzer_found_get_a_verdict():
+    halves = [encode(name, content[: len(content) // 2]) for name, content in seeds()]
+    for data in (*halves, *(path.read_bytes() for path in sorted(FOUND.glob("*")))):
+        assert read_any(data).files
 
 
 def test_the_fuzzer_starts_from_sound_inputs():
