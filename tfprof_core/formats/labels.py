@@ -1,11 +1,11 @@
 """Labels that a run's folder states for itself, in labels.json."""
 
 import json
-from collections.abc import Iterator, Sequence
 
 from tfprof_core.errors import BadInputError
 from tfprof_core.formats.content import read_content
-from tfprof_core.formats.contract import Format, Piece, ReadContext, Status, TableRows
+from tfprof_core.formats.contract import Format, ReadContext
+from tfprof_core.formats.outcomes import skipping
 
 
 def read_labels(context: ReadContext) -> dict[str, str]:
@@ -33,10 +33,9 @@ def _parse(data: bytes) -> dict[str, str]:
     return labels
 
 
-def _read(pieces: Sequence[Piece], context: ReadContext) -> Iterator[TableRows]:
-    for piece in pieces:
-        context.note(piece.path, Status.SKIPPED, "the run's labels; it holds no timings")
-    return iter(())
-
-
-LABELS = Format("labels", lambda name, head: name == "labels.json", _read, companion=True)
+LABELS = Format(
+    "labels",
+    lambda name, head: name == "labels.json",
+    skipping("the run's labels; it holds no timings"),
+    companion=True,
+)

@@ -8,10 +8,11 @@ from google.protobuf import json_format, text_format
 from google.protobuf.message import Message
 
 from tfprof_core.errors import BadInputError
+from tfprof_core.executions import Shape
 from tfprof_core.formats.content import HEAD_BYTES
 from tfprof_core.formats.json_text import merge_json
 from tfprof_core.formats.text import merge_text
-from tfprof_core.protos.tensor_pb2 import DataType
+from tfprof_core.protos.tensor_pb2 import DataType, TensorShapeProto
 
 M = TypeVar("M", bound=Message)
 
@@ -40,6 +41,10 @@ def decode_text(data: bytes) -> str:
 def escaped_text(data: bytes) -> str:
     """A string field. Escapes keep apart names that differ only in bytes which are not UTF-8."""
     return data.decode(errors="backslashreplace")
+
+
+def shape_of(shape: TensorShapeProto) -> Shape:
+    return None if shape.unknown_rank else tuple(dim.size for dim in shape.dim)
 
 
 def is_text(data: bytes) -> bool:

@@ -1,14 +1,25 @@
 """One verdict per file, from the notes of every batch that read a part of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from tfprof_core.formats.contract import Note, Status
+from tfprof_core.formats.contract import Note, Piece, ReadContext, Reader, Status, TableRows
 
 NOT_A_TRACE = "not a trace"
 NO_TIMINGS = (
     "holds no timings: run the step with RunOptions(trace_level=FULL_TRACE) to record them "
     "(TensorFlow 2's eager export has none; use tf.profiler there)"
 )
+
+
+def skipping(reason: str) -> Reader:
+    """The reader of a format that gives no rows."""
+
+    def read(pieces: Sequence[Piece], context: ReadContext) -> Iterator[TableRows]:
+        for piece in pieces:
+            context.note(piece.path, Status.SKIPPED, reason)
+        return iter(())
+
+    return read
 
 
 def outcome(notes: Sequence[Note], steps: int) -> tuple[Status, str | None]:

@@ -12,7 +12,7 @@ from tfprof_core.devices import Device, split_device
 from tfprof_core.errors import BadInputError
 from tfprof_core.executions import Executions, Memory, Outputs, Shape, Site, Step
 from tfprof_core.formats.lanes import Role
-from tfprof_core.formats.messages import escaped_text
+from tfprof_core.formats.messages import escaped_text, shape_of
 from tfprof_core.formats.repeats import find_counted
 from tfprof_core.formats.site_numbers import SiteNumbers
 from tfprof_core.formats.transpose import Columns, Transposer
@@ -192,10 +192,7 @@ def _name_and_label(key: bytes) -> tuple[bytes, bytes]:
 
 def _shape(key: bytes) -> Shape:
     (parts,) = _transpose_outputs.key_values(key)
-    if not parts:
-        return None
-    shape = TensorShapeProto.FromString(b"".join(parts))
-    return None if shape.unknown_rank else tuple(dim.size for dim in shape.dim)
+    return shape_of(TensorShapeProto.FromString(b"".join(parts))) if parts else None
 
 
 def bounded(columns: Columns, path: str, limit: int) -> Ints:

@@ -1,6 +1,7 @@
 """TFRecord framing: a length, its checksum, the payload, and its checksum."""
 
 import io
+import re
 import struct
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
@@ -14,6 +15,7 @@ from tfprof_core.limits import MAX_MESSAGE_BYTES
 HEADER_BYTES = 12
 _HEADER = struct.Struct("<QI")
 _CHECKSUM_BYTES = 4
+_PEEK_BYTES = 24
 
 
 class CutShortError(BadInputError):
@@ -62,6 +64,18 @@ def record_offsets(stream: BinaryIO) -> Iterator[int]:
     while (length := _read_length(stream, offset)) is not None:
         yield offset
         offset = stream.seek(length + _CHECKSUM_BYTES, io.SEEK_CUR)
+
+
+def matching_payloads(stream: BinaryIO, start: re.Pattern[bytes]) -> Iterator[bytes | None]:
+    """For each record, its payload if that is sound and its first bytes match, or else None."""
+    if not stream.seekable():
+        for _, payload in read_records(stream):
+            yield payload if payload and start.match(payload) else None
+        return
+    for offset in record_offsets(stream):
+        matches = start.match(stream.read(_PEEK_BYTES))
+        yield next(read_records(stream, offset)).payload if matches else None
+        stream.seek(offset + HEADER_BYTES)
 
 
 def _read_length(stream: BinaryIO, offset: int) -> int | None:

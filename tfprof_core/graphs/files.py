@@ -5,12 +5,14 @@ import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from tfprof_core.errors import BadInputError
+from tfprof_core.executions import Executions
 from tfprof_core.formats.content import plain_name, read_content
-from tfprof_core.formats.contract import Format, Note, Piece, ReadContext, Status, TableRows
+from tfprof_core.formats.contract import Format, Note, Piece, ReadContext, TableRows
 from tfprof_core.formats.events import EVENTS
 from tfprof_core.formats.messages import decode_text, first_field, is_text
-from tfprof_core.graphs.embedded import event_graphs, graph_fingerprint
-from tfprof_core.graphs.graph import Graph
+from tfprof_core.formats.outcomes import skipping
+from tfprof_core.graphs.embedded import event_graphs
+from tfprof_core.graphs.graph import Graph, graph_fingerprint
 from tfprof_core.graphs.knowledge import Knowledge
 from tfprof_core.graphs.loading import (
     OpLog,
@@ -27,7 +29,7 @@ _GRAPH_WORD = re.compile(r'\b(op|attr|signature|nodeDef|node_def)\\?"?\s*[:{]')
 
 
 class RunGraphs:
-    """A file that cannot be read is left out, with a note."""
+    """All the graphs and op logs of a run. A file that cannot be read is left out, with a note."""
 
     def __init__(self, context: ReadContext, earlier: "RunGraphs | None" = None) -> None:
         """Runs of one model often hold copies of one file, which `earlier` has parsed already."""
@@ -114,11 +116,9 @@ def _is_op_log(name: str, head: bytes) -> bool:
 
 
 def _companion(kind: str, what: str, recognises: Callable[[str, bytes], bool]) -> Format:
-    def read(pieces: Sequence[Piece], context: ReadContext) -> Iterator[TableRows]:
-        run_graphs(context)
-        for piece in pieces:
-            context.note(piece.path, Status.SKIPPED, f"used as {what}; it holds no timings")
-        return iter(())
+    def read(pieces: Sequence[Piece], context: ReadContext) -> Iterator[Executions | TableRows]:
+        run_graphs(context)  # notes the files that are damaged
+        return skipping(f"used as {what}; it holds no timings")(pieces, context)
 
     return Format(kind, recognises, read, together=True, companion=True)
 

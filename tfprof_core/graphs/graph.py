@@ -3,18 +3,18 @@
 import contextlib
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
+import numpy as np
 from google.protobuf.message import DecodeError
 
 from tfprof_core.executions import Shape
-from tfprof_core.formats.messages import escaped_text
+from tfprof_core.formats.messages import escaped_text, shape_of
 from tfprof_core.formats.sites import check_node_name
 from tfprof_core.formats.transpose import Transposer
 from tfprof_core.formats.twins import twin_class
 from tfprof_core.limits import MAX_SCOPE_DEPTH
 from tfprof_core.protos.graph_pb2 import AttrValue, FunctionDef, GraphDef, NodeDef
-from tfprof_core.protos.tensor_pb2 import TensorShapeProto
 
 _SplitGraph = twin_class(GraphDef, opaque=["node", "library.function"])
 _SplitFunction = twin_class(
@@ -56,8 +56,16 @@ def data_inputs(inputs: Sequence[str]) -> list[str]:
     return [name for name in inputs if not name.startswith("^")]
 
 
-def shape_of(shape: TensorShapeProto) -> Shape:
-    return None if shape.unknown_rank else tuple(max(dim.size, -1) for dim in shape.dim)
+def graph_fingerprint(data: bytes) -> Hashable:
+    """Equal for two serializations of one GraphDef, whose attributes come in any order.
+
+    It goes by each node's length and the sum of its bytes, which is enough within one run.
+    """
+    nodes = _SplitGraph.FromString(data).node[:]
+    lengths = np.fromiter(map(len, nodes), np.int64, len(nodes))
+    octets = np.frombuffer(b"".join([*nodes, b"\0"]), np.uint8)
+    sums = np.add.reduceat(octets, np.cumsum(lengths) - lengths, dtype=np.uint32)
+    return len(data), hash(lengths.tobytes()), hash(sums.tobytes())
 
 
 class Body:
@@ -68,6 +76,7 @@ class Body:
         nodes = [_without_values(n) if len(n) > _LARGE_NODE_BYTES else n for n in reversed(nodes)]
         columns = _transpose_nodes(nodes)
         names, ops = (list(map(escaped_text, columns.strings(field))) for field in ("name", "op"))
+        # A shorter name cannot break either limit, and most graphs have no longer one.
         if max(map(len, names), default=0) >= MAX_SCOPE_DEPTH:
             for name in names:
                 check_node_name(name)
@@ -206,12 +215,14 @@ class Graph:
 
 
 def _splits(name: str) -> Iterator[tuple[str, str]]:
+    """Each scope of a name with the rest of it, innermost first."""
     at = len(name)
     while (at := name.rfind("/", 0, at)) > 0:
         yield name[:at], name[at + 1 :]
 
 
 def _callee(caller: Node, rest: str) -> tuple[str | None, str]:
+    """The function that `rest`, a name below the caller's scope, lies in, and its name there."""
     if called := caller.attr("f"):
         return called.func.name, rest
     scope = _LOWERED_SCOPE.match(rest)

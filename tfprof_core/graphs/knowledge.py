@@ -13,6 +13,8 @@ from tfprof_core.graphs.variables import Variables, merge_variables, variables_o
 
 @dataclass(frozen=True, eq=False)
 class Knowledge:
+    """Answers questions about a node by its executed name. Earlier graphs and logs win."""
+
     graphs: Sequence[Graph] = ()
     op_logs: Sequence[OpLog] = ()
 

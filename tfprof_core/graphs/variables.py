@@ -72,10 +72,14 @@ def variables_of(graph: Graph) -> Variables:
 def find_variables(
     ops: Mapping[str, str],
     inputs_of: Callable[[str], Sequence[str]],
-    shape_of: Callable[[str], Shape],
+    tensor_shape: Callable[[str], Shape],
     declared_shape: Callable[[str], Shape],
 ) -> Variables:
-    """`ops` gives each node's type. `declared_shape` is asked about variables' own nodes."""
+    """Each variable's size, and how it is updated.
+
+    `ops` gives each node's type. A size comes from `declared_shape` of the variable's own node, or
+    else from the shapes of the tensors that are read from it or written to it.
+    """
     sizes = {name: _size(declared_shape(name)) for name, op in ops.items() if op in VARIABLE_OPS}
     holders = VARIABLE_OPS if sizes else _ARGUMENT_OPS
 
@@ -99,7 +103,7 @@ def find_variables(
         if inputs and (holder := holder_of(inputs[0])):
             updated[holder] = max(updated.get(holder, Update.NONE), updates[op])
             if not all_sized:
-                alike, size = _use(name, op, inputs, shape_of)
+                alike, size = _use(name, op, inputs, tensor_shape)
                 # Among a function's arguments, a slot cannot be told from a learning rate.
                 slots = map(holder_of, alike) if holders is VARIABLE_OPS else ()
                 for each in (holder, *filter(None, slots)):
@@ -124,15 +128,15 @@ def _update_by(op_type: str) -> Update:
 
 
 def _use(
-    name: str, op: str, inputs: Sequence[str], shape_of: Callable[[str], Shape]
+    name: str, op: str, inputs: Sequence[str], tensor_shape: Callable[[str], Shape]
 ) -> tuple[Sequence[str], int | None]:
     """The size that an op shows its variable to have, and the inputs that may be as large."""
     if op == "ReadVariableOp":
-        return (), _size(shape_of(name))
+        return (), _size(tensor_shape(name))
     if "Sparse" in op or "Scatter" in op:
         return (), None
     # Beside scalars, an update takes a value as large as the variable and the optimizer's slots.
-    sizes = [_size(shape_of(tensor)) for tensor in inputs[1:]]
+    sizes = [_size(tensor_shape(tensor)) for tensor in inputs[1:]]
     slots = inputs[1:] if op.startswith("Resource") else ()
     return slots, None if None in sizes else max(filter(None, sizes), default=None)
 

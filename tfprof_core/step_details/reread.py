@@ -10,7 +10,8 @@ from tfprof_core.accounting.accountant import Accountant
 from tfprof_core.executions import Executions
 from tfprof_core.formats.catalog import FORMATS
 from tfprof_core.formats.contract import Piece, ReadContext
-from tfprof_core.step_details.rows import choose_steps, detail_rows
+from tfprof_core.step_details.choice import choose_steps
+from tfprof_core.step_details.rows import detail_rows
 from tfprof_core.storage import printable
 
 
@@ -40,6 +41,7 @@ def _read(places: list[tuple[str, int]], context: ReadContext) -> Iterator[Execu
 def _attempts(
     places: list[tuple[str, int]], context: ReadContext
 ) -> Iterator[tuple[str, list[Piece]]]:
+    """What to read of each format: first as little as may do, then whole event files."""
     for whole_files in (False, True):
         for kind, paths in context.run_files.items():
             form, path_of = FORMATS[kind], {printable(path): path for path in paths}

@@ -1,11 +1,10 @@
-"""Choosing a run's detailed steps, and making their rows."""
+"""The rows of a run's detailed steps."""
 
 import functools
 from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tfprof_core.arrays import Ints
 from tfprof_core.executions import Executions, Kind, Site
@@ -15,7 +14,6 @@ from tfprof_core.step_details.tables import (
     CRITICAL_PATH,
     DETAILED_STEPS,
     MEMORY_HOLDERS,
-    MOST_EXECUTIONS,
     STEP_EXECUTIONS,
     TIMED_ROLES,
     Role,
@@ -27,31 +25,12 @@ from tfprof_core.vocabulary import Vocabulary
 _KINDS = pa.array([kind.name.lower() for kind in Kind])
 
 
-def choose_steps(steps: pa.Table) -> dict[Role, int]:
-    """Rows of a run's finished `steps`. The median of an even count is the lower of the two."""
-    usable = np.flatnonzero(pc.and_(steps["in_statistics"], steps["span_ns"].is_valid()))
-    if not len(usable):
-        return {}
-    span = steps["span_ns"].fill_null(0).to_numpy()
-    order = usable[np.argsort(span[usable], kind="stable")]
-    chosen = {Role.MEDIAN: int(order[(len(order) - 1) // 2]), Role.SLOWEST: int(order[-1])}
-    outliers = order[steps["is_outlier"].to_numpy()[order]]
-    outliers = outliers[span[outliers] > span[chosen[Role.MEDIAN]]]
-    if steps["is_warmup"][chosen[Role.SLOWEST]].as_py() and len(outliers):
-        chosen[Role.OUTLIER] = int(outliers[-1])
-    peak = steps["peak_memory_bytes"].fill_null(0).to_numpy()
-    if peak.max() > peak[list(chosen.values())].max():
-        chosen[Role.MEMORY] = int(peak.argmax())
-    executions = steps["executions"].to_numpy()
-    return {role: row for role, row in chosen.items() if executions[row] <= MOST_EXECUTIONS}
-
-
 def detail_rows(roles: dict[Role, int], batches: Iterable[Executions]) -> dict[str, pa.Table]:
     """Rows by table for the steps that `roles` gives by id, out of prepared executions."""
     pieces: dict[str, list[pa.Table]] = {}
     wanted = set(roles.values())
     timed = {roles.get(role) for role in TIMED_ROLES}
-    described = functools.cache(_Sites)
+    described = functools.cache(_SiteColumns)
     for batch in batches:
         for index, step_id in enumerate(step.id for step in batch.steps):
             if step_id not in wanted:
@@ -71,8 +50,8 @@ def detail_rows(roles: dict[Role, int], batches: Iterable[Executions]) -> dict[s
     }
 
 
-class _Sites:
-    """The first `count` sites of a vocabulary, which may grow from batch to batch."""
+class _SiteColumns:
+    """The text of the first `count` sites of a vocabulary, which may grow from batch to batch."""
 
     def __init__(self, vocabulary: Vocabulary[Site], count: int) -> None:
         sites = vocabulary.values[:count]
@@ -89,7 +68,7 @@ class _Sites:
         return {name: self._columns[name].take(rows) for name in names}
 
 
-def _holder_rows(step: Executions, sites: _Sites) -> Iterable[tuple[str, pa.Table]]:
+def _holder_rows(step: Executions, sites: _SiteColumns) -> Iterable[tuple[str, pa.Table]]:
     for holders in peak_holders(step):
         count = len(holders.site)
         rows = MEMORY_HOLDERS.rows(
@@ -101,7 +80,7 @@ def _holder_rows(step: Executions, sites: _Sites) -> Iterable[tuple[str, pa.Tabl
         yield MEMORY_HOLDERS.name, rows
 
 
-def _timing_rows(step: Executions, sites: _Sites) -> Iterable[tuple[str, pa.Table]]:
+def _timing_rows(step: Executions, sites: _SiteColumns) -> Iterable[tuple[str, pa.Table]]:
     step = step.where(step.placed)
     if not len(step):
         return

@@ -14,9 +14,9 @@ from tests.support.traces import event_file, record, trace, trace_event, write
 from tfprof_core.errors import BadInputError
 from tfprof_core.formats.catalog import identify
 from tfprof_core.formats.contract import READ_FAILURES, ReadContext
-from tfprof_core.graphs.embedded import event_graphs, graph_fingerprint
+from tfprof_core.graphs.embedded import event_graphs
 from tfprof_core.graphs.files import run_graphs
-from tfprof_core.graphs.graph import Graph
+from tfprof_core.graphs.graph import Graph, graph_fingerprint
 from tfprof_core.graphs.loading import read_graph_def, unwrap_graph
 from tfprof_core.graphs.variables import variables_of
 from tfprof_core.protos.event_pb2 import Event

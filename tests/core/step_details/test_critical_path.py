@@ -142,7 +142,7 @@ def test_an_outlier_is_kept_too_when_the_slowest_step_is_a_warm_up(tmp_path):
 
 
 def test_a_step_too_large_to_view_gets_no_details(tmp_path, monkeypatch):
-    monkeypatch.setattr("tfprof_core.step_details.rows.MOST_EXECUTIONS", 1)
+    monkeypatch.setattr("tfprof_core.step_details.choice.MOST_EXECUTIONS", 1)
     profile(write(tmp_path / "in/step.pb", trace([record("a"), record("b")])), tmp_path / "out")
     assert not detailed(tmp_path / "out")
 

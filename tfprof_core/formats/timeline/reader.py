@@ -10,9 +10,10 @@ import numpy as np
 from tfprof_core.errors import BadInputError
 from tfprof_core.executions import BYTE_FIGURES, UNKNOWN, Executions, Step
 from tfprof_core.formats.content import plain_name, read_content
-from tfprof_core.formats.contract import Format, Piece, ReadContext, Status
+from tfprof_core.formats.contract import Format, Piece, ReadContext
 from tfprof_core.formats.json_text import load_json
 from tfprof_core.formats.messages import decode_text
+from tfprof_core.formats.outcomes import skipping
 from tfprof_core.formats.step_batches import decode_steps
 from tfprof_core.formats.step_numbers import number_in
 from tfprof_core.formats.step_stats import RawStep
@@ -95,11 +96,5 @@ def _with_unknowns(executions: Executions, with_outputs: set[str]) -> Executions
     )
 
 
-def _skip(pieces: Sequence[Piece], context: ReadContext) -> Iterator[Executions]:
-    for piece in pieces:
-        context.note(piece.path, Status.SKIPPED, _ANOTHER_PRODUCER)
-    return iter(())
-
-
 TIMELINE = Format("timeline", _is_timeline, _read, fallback=True)
-CHROME_TRACE = Format("chrome_trace", _is_chrome_trace, _skip)
+CHROME_TRACE = Format("chrome_trace", _is_chrome_trace, skipping(_ANOTHER_PRODUCER))
