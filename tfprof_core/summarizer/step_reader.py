@@ -1,38 +1,37 @@
 """Samples from one serialized StepStats, reading as little of it as the summary needs."""
 
-import functools
 import operator
 import struct
+from collections.abc import Sequence
 
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from tfprof_core.arrays import Ints
+from tfprof_core.arrays import NO_INTS, Ints
 from tfprof_core.errors import BadInputError
 from tfprof_core.executions import Step
 from tfprof_core.formats.contract import describe_failure
 from tfprof_core.formats.lanes import Lane, Role, read_lanes
+from tfprof_core.formats.messages import escaped_text
 from tfprof_core.formats.sites import site_of
-from tfprof_core.formats.step_stats import (
-    RawStep,
-    StepStatsDecoder,
-    bounded,
-    split_step,
-)
+from tfprof_core.formats.step_stats import StepStatsDecoder, bounded, split_step
 from tfprof_core.formats.transpose import Transposer
+from tfprof_core.formats.twins import twin_class
 from tfprof_core.limits import MAX_DURATION_NS
-from tfprof_core.protos.run_metadata_pb2 import NodeExecStats
+from tfprof_core.protos.run_metadata_pb2 import NodeExecStats, StepStats
 from tfprof_core.summarizer.rows import row_of_record
 from tfprof_core.summarizer.samples import Samples
 from tfprof_core.summarizer.tally import Tally
 from tfprof_core.vocabulary import Vocabulary
+
+_StepStats = twin_class(StepStats, opaque=["dev_stats.node_stats"])
 
 _TIME = "all_end_rel_micros"
 _MEMORY = "memory.total_bytes"
 _transpose = Transposer(NodeExecStats, ["node_name", _TIME, _MEMORY])
 _transpose_labels = Transposer(NodeExecStats, ["timeline_label"])
 
-# Few enough to stay in the processor's cache.
+# Records become Python objects only this many at a time, to stay in the processor's cache.
 _BLOCK_RECORDS = 2_500
 
 
@@ -46,33 +45,35 @@ class StepReader:
 
     def read(self, data: bytes) -> Samples:
         try:
-            step = split_step(Step(""), data, bare=True)
-            _check_is_step_stats(step, data)
-            lanes = read_lanes(step.lanes)
+            recorded = _StepStats.FromString(data).dev_stats
+            lanes = _checked_lanes([escaped_text(each.device) for each in recorded], data)
             if all(lane.role is Role.EXECUTOR for lane in lanes):
-                return self._read_executors(step, lanes)
+                return self._read_executors([each.node_stats for each in recorded], lanes)
             # Telling an event from its repeats on other lanes takes the whole record.
+            step = split_step(Step(""), data, bare=True)
             return self._tally.sampler.samples(self._decoder.decode([step]))
         except (DecodeError, BadInputError) as error:
             # A step that is refused must not give a row its type.
             self._row_numbers.clear()
             raise BadInputError(f"not a StepStats: {describe_failure(error)}") from error
 
-    def _read_executors(self, step: RawStep, lanes: list[Lane]) -> Samples:
-        records: list[bytes] = functools.reduce(list.__iadd__, step.records, [])
-        starts = range(0, len(records), _BLOCK_RECORDS) or [0]
-        blocks = [self._read_block(records[at : at + _BLOCK_RECORDS], lanes) for at in starts]
-        row, time_ns, memory = map(np.concatenate, zip(*blocks, strict=True))
-        return Samples([len(records)], row, time_ns, memory)
+    def _read_executors(self, records: list[Sequence[bytes]], lanes: list[Lane]) -> Samples:
+        blocks = [
+            self._read_block(of_lane[at : at + _BLOCK_RECORDS], lane)
+            for of_lane, lane in zip(records, lanes, strict=True)
+            for at in range(0, len(of_lane), _BLOCK_RECORDS)
+        ]
+        row, time_ns, memory = map(np.concatenate, zip([NO_INTS] * 3, *blocks, strict=True))
+        return Samples([len(row)], row, time_ns, memory)
 
-    def _read_block(self, records: list[bytes], lanes: list[Lane]) -> tuple[Ints, Ints, Ints]:
+    def _read_block(self, records: Sequence[bytes], lane: Lane) -> tuple[Ints, Ints, Ints]:
         columns = _transpose(records)
         time_ns = bounded(columns, _TIME, MAX_DURATION_NS // 1000) * 1000
         names = columns.strings("node_name")
         try:
             row = self._rows(names)
         except KeyError:
-            self._learn(names, records, lanes[0])
+            self._learn(names, records, lane)
             row = self._rows(names)
         return row, time_ns, columns.sums(_MEMORY)
 
@@ -83,7 +84,7 @@ class StepReader:
         numbers = operator.itemgetter(*names)(self._row_numbers)
         return np.frombuffer(struct.pack(f"{len(names)}q", *numbers), np.int64)
 
-    def _learn(self, names: list[bytes], records: list[bytes], lane: Lane) -> None:
+    def _learn(self, names: list[bytes], records: Sequence[bytes], lane: Lane) -> None:
         first_records = dict(zip(names[::-1], records[::-1], strict=True))
         new = [name for name in first_records if name not in self._row_numbers]
         labels = _transpose_labels([first_records[name] for name in new]).strings("timeline_label")
@@ -93,7 +94,8 @@ class StepReader:
         }
 
 
-def _check_is_step_stats(step: RawStep, data: bytes) -> None:
+def _checked_lanes(names: list[str], data: bytes) -> list[Lane]:
     """Protobuf takes much garbage for a message, and a RunMetadata for one odd lane."""
-    if (data and not step.lanes) or not all(lane.isprintable() for lane in step.lanes):
+    if (data and not names) or not all(name.isprintable() for name in names):
         raise BadInputError("it names no device. Of a RunMetadata, pass step_stats")
+    return list(read_lanes(names))
