@@ -128,5 +128,5 @@ def write_bytes(storage: Storage, path: str, data: bytes) -> None:
 
 
 def printable(path: str) -> str:
-    """A path as valid text, with the bytes that are not UTF-8 escaped."""
-    return os.fsencode(path).decode(errors="backslashreplace")
+    """A path or an argument as valid text, with the bytes that are not UTF-8 escaped."""
+    return path.encode(errors="surrogateescape").decode(errors="backslashreplace")

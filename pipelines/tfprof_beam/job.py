@@ -101,6 +101,7 @@ class Job:
             unchanged=[name for name in unchanged if entries[name].has_data],
             held_back=[run.name for run in changes.held_back],
             removed=sorted(changes.removed),
+            relabelled=changes.relabelled,
             steps=sum(entry.steps for entry in entries.values()),
             files={str(status): files[status] for status in Status if files[status]},
         )

@@ -43,6 +43,9 @@ class JobOptions:
     def __post_init__(self) -> None:
         if not self.inputs:
             raise UsageError("give at least one INPUT")
+        # An unset shell variable would otherwise mean the working directory.
+        if not self.out:
+            raise UsageError("--out is empty: name a folder")
         if self.skip_steps < 0 or (self.workers is not None and self.workers < 1):
             raise UsageError("skip_steps must be at least 0, and workers at least 1")
         if self.clock_ghz is not None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from tfprof_beam.comparing.outcome import Outcome
 from tfprof_beam.exit_status import ExitStatus
 from tfprof_core.tables.layout import TABLES_FOLDER
+from tfprof_core.wording import plural
 
 _PROBLEMS_SHOWN = 10
 
@@ -33,6 +34,8 @@ class JobSummary:
     # Runs that keep their earlier rows, because files that gave them can no longer be read.
     held_back: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+    # Published runs in which `--label` has replaced a value.
+    relabelled: list[str] = field(default_factory=list)
     steps: int = 0
     files: dict[str, int] = field(default_factory=dict)  # by status
     problems: list[Problem] = field(default_factory=list)
@@ -56,6 +59,12 @@ class JobSummary:
             yield (
                 f"run {run!r} keeps its earlier rows, because files that gave them can no longer "
                 "be read. Restore or delete those files, or pass --force to publish what is left."
+            )
+        if self.relabelled:
+            yield (
+                f"--label replaced a value in {plural(len(self.relabelled), 'earlier run')}, "
+                f"such as {self.relabelled[0]!r}. What differs from run to run, such as a commit, "
+                "belongs in each run's labels.json."
             )
         if self.comparisons.warning:
             yield self.comparisons.warning

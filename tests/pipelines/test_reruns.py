@@ -66,6 +66,14 @@ def test_options_that_shape_rows_redo_every_run(logs, out, options):
     assert steps(out) == {"a": 3, "b": 3}
 
 
+def test_replacing_a_published_label_is_warned_of(logs, out):
+    assert profile(logs, out, labels={"commit": "monday"}).relabelled == []
+    write_run(logs / "c")
+    summary = profile(logs, out, labels={"commit": "tuesday"})
+    assert summary.relabelled == ["a", "b"]
+    assert "replaced a value in 2 earlier runs" in next(summary.warnings())
+
+
 def test_a_new_table_format_redoes_every_run(logs, out, monkeypatch):
     monkeypatch.setattr(run, "FORMAT_VERSION", 2)
     assert profile(logs, out).processed == ["a", "b"]

@@ -157,13 +157,14 @@ def test_a_config_file_holds_any_option_and_typed_ones_win(published, tmp_path, 
 
 
 def test_labels_stay_as_typed_and_bytes_that_are_not_utf8_are_spelled_out(tmp_path):
-    config = write(tmp_path / "job.toml", "[labels]\nversion = 1.10")
+    config = write(tmp_path / "job.toml", "[labels]\nversion = 1.10\nteam = 'visión'")
+    in_ascii = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
     latin1 = os.fsdecode(b"caf\xe9=\xff")
     logs, out = write_run(tmp_path / "logs"), tmp_path / "out"
-    done = tfprof("run", logs, "--out", out, "--config", config, "--label", latin1)
+    done = tfprof("run", logs, "--out", out, "--config", config, "--label", latin1, env=in_ascii)
     assert (done.returncode, done.stderr) == (0, "")
     labels = dict(query(out, "select key, value from run_labels"))
-    assert labels == {"version": "1.10", r"caf\xe9": r"\xff"}
+    assert labels == {"version": "1.10", "team": "visión", r"caf\xe9": r"\xff"}
 
 
 @pytest.mark.parametrize(
@@ -186,7 +187,8 @@ def test_a_bad_config_file_is_bad_usage(published, tmp_path, capsys, text, messa
 
 
 @pytest.mark.parametrize(
-    "arguments", [["--label", "a"], ["--max-rejected", "1.5"], ["--max-rejected", "-1"], ["--x"]]
+    "arguments",
+    [["--label", "a"], ["--max-rejected", "1.5"], ["--max-rejected", "-1"], ["--x"], ["--out", ""]],
 )
 def test_bad_options_are_bad_usage(published, arguments):
     assert main([*published, *arguments]) == 2

@@ -16,6 +16,7 @@ class Changes:
     held_back: list[StagedRun] = field(default_factory=list)
     dropped: set[str] = field(default_factory=set)  # names that leave the manifest
     removed: list[str] = field(default_factory=list)  # names that lose all their data
+    relabelled: list[str] = field(default_factory=list)
 
 
 def decide(
@@ -39,6 +40,7 @@ def decide(
     dropped = {*gone, *reruns.former_names(changes.accepted, staging, folder)} & published.keys()
     changes.dropped = dropped - {run.name for run in changes.accepted}
     changes.removed += [name for name in changes.dropped if published[name].has_data]
+    changes.relabelled = reruns.relabelled(changes.accepted, options.labels, staging, folder)
     return changes
 
 

@@ -2,14 +2,14 @@
 
 import operator
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from tfprof_core.errors import TfprofError
 from tfprof_core.formats.contract import Status
 from tfprof_core.formats.outcomes import NOT_A_TRACE
 from tfprof_core.runs.staging import StagedRun, Staging
 from tfprof_core.storage import Storage
-from tfprof_core.tables.definitions import INPUTS, STEPS
+from tfprof_core.tables.definitions import INPUTS, RUN_LABELS, STEPS
 from tfprof_core.tables.folder import OutputFolder
 from tfprof_core.tables.layout import MANIFEST, REPORTS_FOLDER, SUMMARY, TABLES_FOLDER
 from tfprof_core.tables.manifest import Manifest, RunEntry, read_manifest
@@ -79,6 +79,23 @@ def would_lose_rows(staged: StagedRun, staging: Staging, folder: OutputFolder) -
         if old and row["status"] == Status.PARTIAL and row["steps"] < old["steps"]:
             return True
     return False
+
+
+def relabelled(
+    staged: Iterable[StagedRun], keys: Collection[str], staging: Staging, folder: OutputFolder
+) -> list[str]:
+    """The published runs in which one of the labels `keys` is about to get another value."""
+    known = [run for run in staged if keys and run.name in folder.manifest.runs]
+    published = folder.read(RUN_LABELS.name, [run.name for run in known]).to_pylist()
+    before = {(row["run"], row["key"]): row["value"] for row in published if row["key"] in keys}
+    after = (row for run in known for row in _staged_rows(run, staging, RUN_LABELS.name))
+    return sorted(
+        {
+            row["run"]
+            for row in after
+            if before.get((row["run"], row["key"])) not in (None, row["value"])
+        }
+    )
 
 
 def input_rows(staged: StagedRun, staging: Staging) -> list[Row]:
