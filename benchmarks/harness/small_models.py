@@ -3,10 +3,11 @@
     python -m benchmarks.harness.small_models FOLDER SIZE MODEL[-serial][:SCOPE]...
 
 SIZE multiplies the batch. SCOPE, in a model that can widen it, is given half as much work again.
-With `-serial`, ops run one at a time on one thread.
+With `-serial`, ops run one at a time on one thread. Each recording has a process of its own, as a
+nightly job has: what ran before it would decide how often its buffers are new memory.
 """
 
-import os
+import multiprocessing
 import sys
 from pathlib import Path
 
@@ -119,7 +120,6 @@ def record(model, slowed, size, folder):
     config = tf.ConfigProto(
         inter_op_parallelism_threads=threads,
         intra_op_parallelism_threads=threads,
-        use_per_session_threads=True,
     )
     with tf.Graph().as_default(), tf.Session(config=config) as session:
         step = MODELS[model.removesuffix("-serial")](slowed, size)
@@ -131,13 +131,12 @@ def record(model, slowed, size, folder):
 
 
 if __name__ == "__main__":
-    # Otherwise the first session would set the number of threads for all.
-    os.environ["TF_OVERRIDE_GLOBAL_THREADPOOL"] = "1"
     for variant in sys.argv[3:]:
         model, _, slowed = variant.partition(":")
-        record(
-            model,
-            slowed,
-            int(sys.argv[2]),
-            Path(sys.argv[1], f"{model}-slowed" if slowed else model),
-        )
+        folder = Path(sys.argv[1], f"{model}-slowed" if slowed else model)
+        arguments = model, slowed, int(sys.argv[2]), folder
+        process = multiprocessing.get_context("fork").Process(target=record, args=arguments)
+        process.start()
+        process.join()
+        if process.exitcode:
+            sys.exit(f"{variant} could not be recorded")

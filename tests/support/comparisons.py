@@ -36,7 +36,7 @@ def timed(nodes, steps=20, seed=0, step_noise=0.0, run_noise=0.0, pace_noise=0.0
     return timed_steps(list(nodes), np.array(list(nodes.values())) * np.exp(logs))
 
 
-def timed_steps(nodes, micros):
+def timed_steps(nodes, micros, first_node=None, flops=None):
     """From a row of microseconds per step."""
     tree = ScopeTree(nodes)
     own = np.zeros((len(micros), len(tree)), np.int64)
@@ -44,7 +44,11 @@ def timed_steps(nodes, micros):
     present = np.zeros(own.shape, bool)
     present[:, tree.numbers(nodes)] = True
     counted = np.zeros((len(COUNTED_FIGURES), len(tree)))
-    timings = Timings.of(tree, "inference", own, present, counted, span_ns=1.0)
+    if flops:
+        own_flops = np.zeros(len(tree), np.int64)
+        own_flops[tree.numbers(list(flops))] = list(flops.values())
+        counted[list(COUNTED_FIGURES).index("flops")] = tree.totals(own_flops)
+    timings = Timings.of(tree, "inference", own, present, counted, 1.0, first_node)
     return RunTimings("run", [timings], frozenset(tree.names), len(own), under_debugger=False)
 
 

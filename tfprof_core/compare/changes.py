@@ -1,5 +1,6 @@
 """The shift of a run, and each scope's change beyond it. Changes are logarithms of ratios."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -9,18 +10,17 @@ from tfprof_core.arrays import Bools, Floats
 from tfprof_core.compare.pairing import Baseline, Pair
 from tfprof_core.compare.peers import Expectation, Peers
 from tfprof_core.compare.thresholds import MIN_STEPS, Thresholds
+from tfprof_core.compare.timings import Timings
 
 # Standard deviations from process to process that are assumed until baselines show otherwise,
 # and how many further baselines that assumption weighs as much as.
 _SCOPE_DEVIATION = 0.05
 _SHIFT_DEVIATION = 0.05
 _ASSUMED_RUNS = 4
-# What is erratic from step to step also moves from process to process, by about this share of it.
-_LASTING_SCATTER = 0.5
-# A step's first op pays for waking threads and cores, and which op that is differs between
-# processes. The cost is erratic, and about this much at most.
-_ERRATIC = 0.1
-_WAKING_NS = 500_000
+# A step's first op may pay for waking threads and for new memory, in one process and not in the
+# next. That is brief, and stands out only in an op with a small share of the step.
+_WAKING_NS = 1_500_000
+_WAKING_SHARE = 0.03
 # With less of the time than this in nodes that both sides have, nothing measures the machine.
 _LEAST_SHARED = 0.005
 # A difference of medians says little of a rest that is a smaller share of the step.
@@ -44,6 +44,7 @@ class Changes(NamedTuple):
     high: Floats
     moved: Floats  # 1 if surely slower by enough, -1 if faster, else 0
     steady: Bools  # whether it is known not to have moved by much
+    expected_own: Floats  # how its own node would have changed with no cause of its own
 
 
 def find_changes(pair: Pair, thresholds: Thresholds) -> Changes:
@@ -51,7 +52,8 @@ def find_changes(pair: Pair, thresholds: Thresholds) -> Changes:
     before, after = pair.baseline.timings, pair.candidate
     if before.own[after.own > 0].sum() <= _LEAST_SHARED * before.own.sum():
         unknown = np.full(len(after.tree), np.nan)
-        return test.against(float(test.of_medians[0]), Expectation(*[unknown] * 5))
+        shift = float(test.of_medians[0])
+        return test.against(shift, Expectation(*[unknown] * 3), np.full_like(unknown, shift))
 
     peers = Peers(before, after)
     expected = peers.expect(np.ones(len(peers.nodes), bool))
@@ -60,7 +62,7 @@ def find_changes(pair: Pair, thresholds: Thresholds) -> Changes:
     for _ in range(2):
         usable = _bystanders(peers, moved, (test.undisturbed + expected.change) / 2)
         expected = peers.expect(usable)
-        changes = test.against(peers.shift(usable), expected)
+        changes = test.against(peers.shift(usable), expected, peers.in_other_layers(usable))
         if (changes.moved == moved).all():
             break
         moved = changes.moved
@@ -82,6 +84,9 @@ class _Test:
         self.of_medians = _log_ratio(after.median, before.median)
         # A wait for a core lengthens most steps of a large scope, but few steps of any one node.
         self.undisturbed = _log_ratio(after.undisturbed, before.undisturbed)
+        self._apart_from_waking = _log_ratio(
+            _without_waking(before, after).undisturbed, before.undisturbed
+        )
         self._before_ns = before.time_per_step
         rest_before, rest_after = (side.median[0] - side.time_per_step for side in (before, after))
         has_rest = np.minimum(rest_before, rest_after) > _LEAST_REST * before.median[0]
@@ -89,12 +94,16 @@ class _Test:
 
         # Bonferroni's correction, weighted by time: thousands of tiny scopes cost the large little.
         weight = np.maximum(before.time_per_step + after.time_per_step, 1)
+        # Counts have no noise, so the few scopes whose work has changed may share half of it.
+        if (suspect := _does_other_work(pair, thresholds.min_effect)).any():
+            weight = weight / weight.sum() + weight * suspect / weight[suspect].sum()
         tail = (1 - thresholds.confidence) / 2 * weight / weight.sum()
         self._deviations_wide = stats.norm.isf(tail)
 
         steps = np.array([before.ran, after.ran], float)
         steps[:, np.minimum(steps.min(axis=0), pair.baseline.longest) < MIN_STEPS] = np.nan
         self._step_variance = before.scatter**2 / steps[0] + after.scatter**2 / steps[1]
+        self._baseline_step_variance = before.scatter**2 / steps[0] * pair.baseline.runs
         self._step_margin = stats.t.isf(tail, steps.sum(axis=0) - 2) * np.sqrt(self._step_variance)
 
     def moved_against(self, expected: Expectation) -> Floats:
@@ -102,7 +111,7 @@ class _Test:
         side = _side(*self._interval(expected.change, expected))
         return side * self._is_large(self.of_medians - expected.change)
 
-    def against(self, shift: float, expected: Expectation) -> Changes:
+    def against(self, shift: float, expected: Expectation, expected_own: Floats) -> Changes:
         low, high = self._interval(shift, expected)
         change = self.of_medians - shift
         large = self._is_large(change)
@@ -113,18 +122,16 @@ class _Test:
         # A tiny scope's interval may be vast, and yet all of its time is too little to matter.
         most = np.minimum(reach, np.exp(np.maximum(change, 0))) * self._before_ns
         steady |= most < self._thresholds.min_share * self._before_ns[0]
-        waking = (expected.excess_scatter > np.maximum(expected.scatter, _ERRATIC)) & (
-            abs(self._pair.candidate.median - self._pair.baseline.timings.median) < _WAKING_NS
-        )
-        moved = _side(low, high) * (large & ~waking)
-        return Changes(self._shift(shift), change, low, high, moved, steady)
+        moved = _side(low, high) * large
+        return Changes(self._shift(shift), change, low, high, moved, steady, expected_own)
 
     def _interval(self, shift: float | Floats, expected: Expectation) -> tuple[Floats, Floats]:
         """It holds the change beyond the shift and beyond the scope's peers, and the medians'."""
         baseline, candidate = self._pair
-        assumed = _SCOPE_DEVIATION**2 + _LASTING_SCATTER**2 * expected.excess_scatter**2
+        # What the baselines and the peers show includes the noise of their steps.
+        seen = np.maximum(baseline.variance - self._baseline_step_variance, 0)
         variance = np.maximum(
-            _between_runs(baseline, baseline.variance, assumed),
+            _between_runs(baseline, seen, _SCOPE_DEVIATION**2),
             expected.deviation**2 - self._step_variance,
         )
         variance += baseline.timings.rounding_variance + candidate.rounding_variance
@@ -139,8 +146,9 @@ class _Test:
             self.undisturbed.clip(*bounds),
             np.where(np.isnan(shown), shift, shown),
         )
-        low = self.undisturbed - np.max(references, axis=0) - margin
-        high = self.undisturbed - np.min(references, axis=0) + margin
+        least, most = np.sort([self.undisturbed, self._apart_from_waking], axis=0)
+        low = least - np.max(references, axis=0) - margin
+        high = most - np.min(references, axis=0) + margin
         return np.minimum(low, self.of_medians - shift), np.maximum(high, self.of_medians - shift)
 
     def _is_large(self, change: Floats) -> Bools:
@@ -158,6 +166,22 @@ class _Test:
         variance += sum(side.step_scatter**2 / side.steps for side in (baseline.timings, candidate))
         low, high = stats.norm.interval(self._thresholds.confidence, shift, np.sqrt(variance))
         return Shift(shift, float(low), float(high))
+
+
+def _without_waking(before: Timings, after: Timings) -> Timings:
+    shorter = np.minimum(before.own, after.own)
+    may_wake = (
+        (before.opens | after.opens)
+        & (abs(after.own - before.own) < _WAKING_NS)
+        & (shorter > 0)
+        & (shorter < _WAKING_SHARE * before.own.sum())
+    )
+    return dataclasses.replace(after, own=np.where(may_wake, before.own, after.own))
+
+
+def _does_other_work(pair: Pair, min_effect: float) -> Bools:
+    before, after = pair.baseline.timings.counted, pair.candidate.counted
+    return np.asarray((abs(after - before) > min_effect * before).any(axis=0))
 
 
 def _between_runs(baseline: Baseline, seen: float | Floats, assumed: float | Floats) -> Floats:

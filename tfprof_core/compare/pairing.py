@@ -46,6 +46,7 @@ class Baseline:
                 counted=np.nanmedian([run.counted for run in runs], axis=0),
                 step_scatter=float(np.mean([run.step_scatter for run in runs])),
                 span_ns=float(np.nanmedian([run.span_ns for run in runs])),
+                opens=np.any([run.opens for run in runs], axis=0),
                 tick_ns=max(run.tick_ns for run in runs),
             )
             times = np.array([run.undisturbed for run in runs]) * scale

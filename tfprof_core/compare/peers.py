@@ -4,13 +4,16 @@ A machine that is slow for a while does not slow all nodes alike. Large ops, whi
 caches, may take half as long again while small ones do not move.
 """
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
+from tfprof_core.accounting.intervals import groups_of
 from tfprof_core.arrays import Bools, Floats, Ints
 from tfprof_core.compare.timings import Timings, totals
+from tfprof_core.vocabulary import Vocabulary
 
 # No node's vote counts for more than this share of the time, or one could pass for the whole run.
 _LARGEST_VOTE = 0.02
@@ -23,7 +26,11 @@ _ENOUGH_VOTES = 0.2
 _SWAYING_SHARE = 0.005
 # Steady nodes differ in their scatter for reasons that say nothing about other processes.
 _LEAST_NOISE = 0.1
-_DEVIATIONS_PER_MAD = 1 / stats.norm.ppf(0.75)
+# A node's name without its numbers says what it does in any layer. So many speak for the others.
+_NUMBER = re.compile(r"_?\d+")
+_ENOUGH_LAYERS = 4
+_FURTHEST_STRAY = 5  # times the median one
+_DEVIATIONS_PER_STRAY = 1 / stats.halfnorm.mean()
 
 
 class Expectation(NamedTuple):
@@ -31,8 +38,6 @@ class Expectation(NamedTuple):
 
     change: Floats
     deviation: Floats
-    scatter: Floats  # how erratic they are from step to step
-    excess_scatter: Floats  # how much more erratic than they it is from step to step
     alike: Floats  # 1 if some of them are near its own nodes in size, else 0
 
 
@@ -77,8 +82,19 @@ class Peers:
         """The change of the usable nodes' time, taken together."""
         return float(np.log(np.average(np.exp(self.change[usable]), weights=self._time[usable])))
 
+    def in_other_layers(self, usable: Bools) -> Floats:
+        """By scope, the change of the usable nodes that do its node's job, or else the shift."""
+        expected = np.full(len(self._tree), self.shift(usable))
+        names = [_NUMBER.sub("", self._tree.names[node]) for node in self.nodes.tolist()]
+        for alike in groups_of(Vocabulary[str]().numbers(names), np.arange(len(names))):
+            if len(voters := alike[usable[alike]]) >= _ENOUGH_LAYERS:
+                expected[self.nodes[alike]] = weighted_median(
+                    self.change[voters], self._votes[voters]
+                )
+        return expected
+
     def expect(self, usable: Bools) -> Expectation:
-        found = np.zeros((len(self._tree), 4))
+        found = np.zeros((len(self._tree), 3))
         sizes = np.round(self._node_size)
         for size in np.unique(sizes[~self._sways]):
             found[sizes == size] = self._vote(size, usable)
@@ -89,20 +105,21 @@ class Peers:
                 or self._votes[outside].sum() >= _ENOUGH_VOTES * self._votes[usable].sum()
             )
             found[scope] = self._vote(self._node_size[scope], outside if enough else usable)
-        change, deviation, noise, alike = found.T
-        scatter = np.sqrt(np.maximum(noise**2 - _LEAST_NOISE**2, 0) / 2)
-        excess = np.sqrt(np.maximum(self._scope_noise**2 - noise**2, 0) / 2)
-        return Expectation(change, deviation * self._scope_noise, scatter, excess, alike)
+        change, deviation, alike = found.T
+        return Expectation(change, deviation * self._scope_noise, alike)
 
-    def _vote(self, size: float, voters: Bools) -> tuple[float, float, float, bool]:
-        """The voters' change, its standard deviation in units of their noise, and that noise."""
+    def _vote(self, size: float, voters: Bools) -> tuple[float, float, bool]:
+        """The voters' change, its deviation in units of their noise, and if any are of `size`."""
         distance = (self._size[voters] - size) / np.log(_HALF_VOTE_AT)
         weights = self._votes[voters] / (1 + distance**2)
         change, noise = self.change[voters], self._noise[voters]
         middle = weighted_median(change, weights)
-        deviation = _DEVIATIONS_PER_MAD * weighted_median(abs(change - middle) / noise, weights)
+        strays = abs(change - middle) / noise
+        # With a few dozen voters, a capped mean of these is much steadier than their median.
+        cap = _FURTHEST_STRAY * weighted_median(strays, weights)
+        deviation = _DEVIATIONS_PER_STRAY * np.average(np.minimum(strays, cap), weights=weights)
         alike = self._votes[voters][abs(distance) <= 1].sum() > _LARGEST_VOTE
-        return middle, deviation, weighted_median(noise, weights), alike
+        return middle, deviation, alike
 
 
 def _noise(before: Floats, after: Floats) -> Floats:

@@ -14,6 +14,7 @@ from tfprof_core.arrays import Ints, any_by, sum_by
 from tfprof_core.compare.tables import COUNTED_FIGURES
 from tfprof_core.compare.thresholds import MIN_STEPS
 from tfprof_core.compare.timings import Timings
+from tfprof_core.step_details.tables import DETAILED_STEPS, STEP_EXECUTIONS, Role
 from tfprof_core.tables.definitions import NODE_STEPS, SCOPE_STATS, STEPS
 from tfprof_core.tables.folder import OutputFolder
 from tfprof_core.vocabulary import Memo
@@ -21,6 +22,8 @@ from tfprof_core.vocabulary import Memo
 # Steps times scopes held at once. A larger run's medians come from a random sample of its steps.
 _MOST_CELLS = 3_000_000
 _LEAST_SAMPLE = 50
+# Below this share of a step's work, an op only hands tensors on.
+_REAL_WORK = 0.005
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,9 @@ def read_run(folder: OutputFolder, run: str) -> RunTimings:
         if len(rows):
             sums.add(step.to_numpy().astype(np.int64), rows)
 
+    first_node = _first_node(folder, run)
     timings = [
-        sums.timings(number, name, steps["span_ns"].filter(kind == number))
+        sums.timings(number, name, steps["span_ns"].filter(kind == number), first_node)
         for number, name in enumerate(kinds)
     ]
     work = sum_by(kind, steps["time_ns"].to_numpy(), len(kinds))
@@ -64,6 +68,17 @@ def read_run(folder: OutputFolder, run: str) -> RunTimings:
 def _steady_steps(folder: OutputFolder, run: str) -> pa.Table:
     steps = folder.read(STEPS.name, [run]).sort_by("step_index")
     return steps.filter(pc.field("in_statistics") & ~pc.field("is_warmup"))
+
+
+def _first_node(folder: OutputFolder, run: str) -> str | None:
+    """The first to do real work on a host in the median step."""
+    median = folder.read(DETAILED_STEPS.name, [run]).filter(pc.field("role") == Role.MEDIAN.value)
+    columns = ["step_id", "node", "kind", "start_ns", "duration_ns"]
+    rows = folder.read(STEP_EXECUTIONS.name, [run], columns)
+    rows = rows.filter(pc.is_in(rows["step_id"], median["step_id"].combine_chunks()))
+    least_ns = _REAL_WORK * (pc.sum(rows["duration_ns"]).as_py() or 0)
+    rows = rows.filter((pc.field("kind") == "host") & (pc.field("duration_ns") > int(least_ns)))
+    return scope_of(rows.sort_by("start_ns")["node"][0].as_py()) if len(rows) else None
 
 
 def _kinds(names: list[str]) -> list[str | None]:
@@ -114,7 +129,9 @@ class _Sums:
                 column = column.fill_null(0)
             self._counted[at] += sum_by(group, column.to_numpy(), groups)
 
-    def timings(self, kind: int, name: str | None, spans: pa.ChunkedArray) -> Timings:
+    def timings(
+        self, kind: int, name: str | None, spans: pa.ChunkedArray, first_node: str | None
+    ) -> Timings:
         tree = self._tree
         of_kind = slice(kind * len(tree), (kind + 1) * len(tree))
         means = tree.totals(self._counted[:, of_kind]) / len(spans)
@@ -123,4 +140,6 @@ class _Sums:
         span = pc.quantile(spans)[0].as_py()
         rows = self._kind[self._sample] == kind
         time, present = self._time[rows], self._present[rows]
-        return Timings.of(tree, name, time, present, means, np.nan if span is None else span)
+        return Timings.of(
+            tree, name, time, present, means, np.nan if span is None else span, first_node
+        )

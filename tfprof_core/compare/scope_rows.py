@@ -22,7 +22,7 @@ def judged_rows(
     slower, faster = changes.moved > 0, changes.moved < 0
     tree, shift = candidate.tree, np.exp(changes.shift.change)
     # Unlike medians, these add up from the nodes to their scopes.
-    before = totals(tree, baseline.own) * shift
+    before = totals(tree, baseline.own * np.exp(changes.expected_own))
     gain = totals(tree, candidate.own) - before
     shifted = baseline.time_per_step * shift
     change = np.expm1(changes.change)

@@ -27,12 +27,14 @@ class Timings:
     steps: int
     ran: Ints  # the steps in which it ran
     median: Floats  # of its total time in those steps; NaN if there are none
-    scatter: Floats  # the standard deviation of that time's logarithm, apart from the steps' pace
+    # How much one step sways the logarithm of `undisturbed`, apart from the step's pace.
+    scatter: Floats
     own: Floats  # its own node's undisturbed time, spread over all steps
     own_scatter: Floats
     counted: Floats  # a row of means per figure of COUNTED_FIGURES; NaN where unknown
     step_scatter: float  # of the whole step, with its pace
     span_ns: float
+    opens: Bools  # whether its own node is the first in a step to do much
     tick_ns: int = 1
 
     @classmethod
@@ -44,6 +46,7 @@ class Timings:
         present: Bools,
         counted: Floats,
         span_ns: float,
+        first_node: str | None = None,
     ) -> Self:
         """`own` times and `present` have a row per step."""
         tick = 1 if (own % 1000).any() else 1000
@@ -53,22 +56,24 @@ class Timings:
 
         logs = np.log(np.where(present, np.maximum(own, tick / 2), np.nan))
         usual = np.nan_to_num(np.exp(_by_column(_undisturbed_mean, logs))) * own.any(axis=0)
-        pace = _pace(logs, usual * present.all(axis=0))
-        own_scatter = _by_column(_scatter, logs - pace)
-
-        logs = np.log(np.maximum(total, tick / 2))
+        paced = logs - _pace(logs, usual * present.all(axis=0))
+        capped = np.minimum(paced, _by_column(_longest_undisturbed, paced))
+        capped_total = np.maximum(totals(tree, np.nan_to_num(np.exp(capped))), tick / 2)
         return cls(
             tree,
             kind,
             steps=len(own),
             ran=ran_at_all.sum(axis=0),
             median=median,
-            scatter=_by_column(_scatter, logs - pace),
+            scatter=_scatter(np.where(ran_at_all, np.log(capped_total), np.nan)),
             own=usual * present.mean(axis=0),
-            own_scatter=own_scatter,
+            own_scatter=_scatter(capped),
             counted=counted,
-            step_scatter=float(_scatter(logs[:, 0], axis=0)),
+            step_scatter=float(
+                stats.iqr(np.log(np.maximum(total[:, 0], tick / 2)), scale="normal")
+            ),
             span_ns=span_ns,
+            opens=np.array([scope == first_node for scope in tree.names]),
             tick_ns=tick,
         )
 
@@ -77,7 +82,9 @@ class Timings:
         zeros = np.zeros(len(tree))
         unknown, counted = zeros + np.nan, np.full((len(COUNTED_FIGURES), len(tree)), np.nan)
         ran = zeros.astype(np.int64)
-        return cls(tree, kind, 0, ran, unknown, unknown, zeros, unknown, counted, np.nan, np.nan)
+        return cls(
+            tree, kind, 0, ran, unknown, unknown, zeros, unknown, counted, np.nan, np.nan, ran > 0
+        )
 
     @property
     def time_per_step(self) -> Floats:
@@ -117,6 +124,7 @@ class Timings:
             counted,
             self.step_scatter,
             self.span_ns,
+            widened(self.opens * 1, 0.0) > 0,
             self.tick_ns,
         )
 
@@ -141,7 +149,12 @@ def _undisturbed_mean(logs: Floats, axis: int) -> Floats:
     return mean
 
 
-_scatter = functools.partial(stats.iqr, scale="normal")
+_longest_undisturbed = functools.partial(np.quantile, q=1 - _DISTURBED)
+
+
+def _scatter(capped: Floats) -> Floats:
+    """A trimmed mean's standard error, times the root of the steps, as Tukey and Yuen give it."""
+    return _by_column(np.std, capped) / (1 - _DISTURBED)
 
 
 def _pace(logs: Floats, time: Floats) -> Floats:

@@ -34,6 +34,14 @@ def test_warm_up_is_left_out(tmp_path):
     assert verdicts(result) == {}
 
 
+def test_the_first_op_is_told_by_when_it_starts(tmp_path):
+    nodes = {"_SOURCE": 1, "z_first": 100, "a_second": 100} | FORWARD
+
+    result = compared(tmp_path, [nodes] * 5, [scaled(nodes, 5, "z_first", "a_second")] * 5)
+
+    assert culprits(result) == ["a_second"]
+
+
 def test_skipped_steps_are_left_out(tmp_path):
     after = [scaled(FORWARD, 2, "net/layer_0")] * 6 + [FORWARD] * 4
 

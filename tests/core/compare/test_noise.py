@@ -24,9 +24,9 @@ def trials(baseline, candidate, baselines, count=TRIALS, **noise):
     ],
 )
 def test_false_alarms_are_rare(baselines, noise):
-    results = trials(LAYERS, scaled(LAYERS, 1.55), baselines, **noise)
+    results = trials(LAYERS, scaled(LAYERS, 1.55), baselines, count=200, **noise)
 
-    assert sum(result.regressed for result in results) <= 0.05 * TRIALS
+    assert sum(result.regressed for result in results) <= 0.05 * 200
 
 
 @pytest.mark.parametrize(
@@ -74,18 +74,43 @@ def test_one_slow_baseline_neither_hides_a_regression_nor_moves_the_medians():
 
 
 @pytest.mark.parametrize(
-    ("costs", "verdict"),
+    ("node", "cost", "is_first", "regressed"),
     [
-        ([200, 300, 400, 500, 600], "inconclusive"),
-        ([400], "regressed"),
-        ([2000, 3000, 4000, 5000, 6000], "regressed"),
+        ("BiasAdd", 400, True, False),
+        ("BiasAdd", 400, False, True),
+        ("BiasAdd", 4000, True, True),
+        ("MatMul", 400, True, True),  # 4% of the step
     ],
 )
-def test_a_cost_that_is_both_brief_and_erratic_may_be_a_core_waking(costs, verdict):
-    node = "net/layer_0/BiasAdd"
-    steps = [[t + cost * (name == node) for name, t in LAYERS.items()] for cost in costs * 6]
+def test_a_brief_cost_in_a_small_first_op_may_be_a_core_waking(node, cost, is_first, regressed):
+    node = f"net/layer_0/{node}"
+    steps = [[micros + cost * (name == node) for name, micros in LAYERS.items()]] * 20
+    candidate = timed_steps(list(LAYERS), steps, first_node=node if is_first else None)
 
-    result = compare([timed(LAYERS)], timed_steps(list(LAYERS), steps), Thresholds())
+    result = compare([timed(LAYERS)], candidate, Thresholds())
 
-    assert by_scope(result)[node]["verdict"] == verdict
-    assert result.regressed == (verdict == "regressed")
+    assert by_scope(result)[node]["verdict"] == ("regressed" if regressed else "inconclusive")
+    assert result.regressed == regressed
+
+
+def test_a_scope_whose_work_grew_needs_less_proof():
+    slower = scaled(LAYERS, 1.22, "net/layer_3")
+
+    def verdict(work):
+        runs = (LAYERS, LAYERS), (slower, work)
+        baseline, candidate = (
+            timed_steps(list(t), [list(t.values())] * 20, flops=f) for t, f in runs
+        )
+        return by_scope(compare([baseline], candidate, Thresholds()))["net/layer_3"]["verdict"]
+
+    assert (verdict(LAYERS), verdict(slower)) == ("inconclusive", "regressed")
+
+
+def test_a_layer_is_named_though_one_of_its_ops_got_faster_in_all_layers():
+    nodes = {f"layer_{n}/{op}": t for n in range(20) for op, t in (("up", 400), ("down", 600))}
+    ups = [node for node in nodes if node.endswith("up")]
+
+    candidate = scaled(scaled(nodes, 0.7, *ups), 1.5, "layer_3")
+    result = compare([timed(nodes)] * 5, timed(candidate), Thresholds())
+
+    assert result.summary["culprit"] == "layer_3"
