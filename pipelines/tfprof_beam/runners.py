@@ -20,10 +20,6 @@ from tfprof_beam.transforms import StageRuns
 from tfprof_core.errors import TfprofError, UsageError
 from tfprof_core.runs.plan import Batch
 
-# Beam deals the batches out to its threads beforehand. With spare threads, a process that is done
-# early takes over from the others.
-_THREADS_PER_WORKER = 2
-
 # Beam's direct runner would download Prism, so all of these mean its runner in Python.
 _LOCAL_RUNNERS = {"fnapi", "direct", "switchingdirect", "testdirect"}
 
@@ -38,9 +34,12 @@ def run_batches(batches: list[Batch], tasks: Tasks, options: JobOptions) -> None
     name = PipelineOptions(flags).view_as(StandardOptions).runner or "FnApiRunner"
     kind = name.rpartition(".")[2].lower().removesuffix("runner")
     if kind in _LOCAL_RUNNERS:
-        threads = min(options.worker_count * _THREADS_PER_WORKER, len(batches))
+        # Beam's threads only collect the states, and then each waits for a run to be finished.
+        split_runs = {batch.surveyed.run.name for batch in batches if not batch.is_whole_run}
+        threads = min(options.worker_count, len(split_runs) or 1)
         defaults = ["--direct_running_mode=in_memory", f"--direct_num_workers={threads}"]
         _refuse_unknown(flags)
+        tasks.start(batches)
         with _in_plain_words(name, is_local=True):
             _run(batches, tasks, [*defaults, *flags, "--runner=FnApiRunner"], is_local=True)
     elif kind == "dask":

@@ -1,9 +1,10 @@
 """The calls that workers make. This module must not import Beam."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tfprof_beam.filesystems import storage_for
-from tfprof_beam.workers import add_work_done
+from tfprof_beam.workers import add_work_done, start_ahead
 from tfprof_core.runs.finish import finish_run
 from tfprof_core.runs.plan import Batch
 from tfprof_core.runs.reduce import RunState, reduce_batch
@@ -14,6 +15,11 @@ from tfprof_core.runs.staging import Staging
 class Tasks:
     staging: Staging
     beam_options: tuple[str, ...] = ()
+
+    def start(self, batches: Iterable[Batch]) -> None:
+        """Queue them for the local workers, who take the next whenever they are done with one."""
+        for batch in batches:
+            start_ahead(self.reduce, batch, key=batch.key)
 
     def reduce(self, batch: Batch) -> RunState | None:
         """The batch's state, or None if it was a whole run and that is now staged.

@@ -80,7 +80,7 @@ def local_workers(count: int) -> Iterator[None]:
 
 def start_ahead(function: Callable[..., Any], *arguments: Any, key: Hashable) -> None:
     """Begin a call that `in_worker` will ask for under the same `key`."""
-    if _pool:
+    if _pool and key not in _started_ahead:
         _started_ahead[key] = _pool.submit(_tidily, function, *arguments)
 
 

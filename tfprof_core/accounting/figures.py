@@ -23,14 +23,17 @@ class Figures(NamedTuple):
         return cls(np.zeros(shape, np.int64), np.zeros(shape, bool))
 
     @classmethod
-    def from_table(cls, rows: pa.Table) -> Self:
-        figures = cls.zeros(len(rows))
-        for row, name in enumerate(FIGURES):
-            column = rows[name]
-            if column.null_count:
-                figures.incomplete[row] = column.is_null().to_numpy()
-                column = column.fill_null(0)
-            figures.values[row] = column.to_numpy()
+    def from_table(cls, rows: pa.Table, groups: Ints, size: int) -> Self:
+        """The sums of the rows of each group. A figure that `rows` lacks is 0."""
+        figures = cls.zeros(size)
+        for name in ROW_OF.keys() & rows.column_names:
+            row, start = ROW_OF[name], 0
+            for chunk in rows[name].chunks:
+                group = groups[start : (start := start + len(chunk))]
+                if chunk.null_count:
+                    figures.incomplete[row, group[np.asarray(chunk.is_null())]] = True
+                    chunk = chunk.fill_null(0)
+                np.add.at(figures.values[row], group, chunk.to_numpy())
         return figures
 
     @property

@@ -65,5 +65,7 @@ class ScopeTree:
     def totals(self, own: Ints) -> Ints:
         """Own plus descendants' values, for an array whose last axis goes over the scopes."""
         running = np.cumsum(own, axis=-1)
-        total: Ints = running[..., self.end - 1] - running + own
+        total: Ints = running.take(self.end - 1, axis=-1)
+        total -= running
+        total += own
         return total

@@ -68,7 +68,7 @@ class RawStep(NamedTuple):
 
     step: Step
     lanes: list[str]
-    records: list[list[bytes]]
+    records: Sequence[Sequence[bytes]]
 
 
 def split_step(step: Step, data: bytes, *, bare: bool = False) -> RawStep:
@@ -83,7 +83,7 @@ def split_step(step: Step, data: bytes, *, bare: bool = False) -> RawStep:
         )
     lanes = stats.dev_stats[:]
     return RawStep(
-        step, [escaped_text(lane.device) for lane in lanes], [x.node_stats[:] for x in lanes]
+        step, [escaped_text(lane.device) for lane in lanes], [x.node_stats for x in lanes]
     )
 
 
@@ -105,8 +105,7 @@ class StepStatsDecoder:
     def decode(self, steps: Sequence[RawStep]) -> Executions:
         """Durations are as recorded, negative ones too."""
         lanes = [lane for step in steps for lane in step.records]
-        serialized: list[bytes] = functools.reduce(list.__iadd__, lanes, [])
-        records = _transpose_records(serialized)
+        records = _transpose_records(*lanes)
         site, role = self._site_numbers.read(
             [each.lanes for each in steps], list(map(len, lanes)), records.keys
         )

@@ -34,6 +34,8 @@ class _Marker(NamedTuple):
 # few durations and no aligned size will equal.
 USUAL_MARKER = _Marker(268_435_399, b"\xff")
 
+# Messages become Python objects this many at a time, so that they stay in the processor's cache.
+_BLOCK_MESSAGES = 512
 _NO_SEPARATOR = pa.scalar(b"", pa.large_binary())
 
 
@@ -88,7 +90,7 @@ class Columns:
         rows = np.flatnonzero(~is_marker)
         # As many markers lie before a value as its row exceeds its rank among the values.
         owners = rows - np.arange(1, len(rows) + 1)
-        return values[rows].tolist(), owners
+        return values.take(rows).tolist(), owners
 
     def _last(self, path: str, absent: Any) -> NDArray[Any]:
         values, is_marker = self._columns[path]
@@ -97,11 +99,12 @@ class Columns:
         if len(values) == 2 * self.count and is_marker[::2].all():
             return values[1::2].copy()
         rows = _last_rows(is_marker)
-        return np.where(is_marker[rows], absent, values[rows])
+        last = values.take(rows)
+        return np.where(is_marker.take(rows), absent, last)
 
 
 def _last_rows(is_marker: Bools) -> Ints:
-    return np.flatnonzero(np.roll(is_marker, -1))
+    return np.flatnonzero(np.append(is_marker[1:], is_marker[:1]))
 
 
 class Transposer:
@@ -126,11 +129,12 @@ class Transposer:
         }
         self._usual_separator = self._separator(USUAL_MARKER)
 
-    def __call__(self, messages: Sequence[bytes]) -> Columns:
-        columns = self._parse(messages, USUAL_MARKER, self._usual_separator)
+    def __call__(self, *lists: Sequence[bytes]) -> Columns:
+        """The messages of all `lists` in turn. A list may be a repeated field of a message."""
+        columns = self._parse(lists, USUAL_MARKER, self._usual_separator)
         if columns is None:
             marker = _Marker(secrets.randbits(63), secrets.token_bytes(16))
-            columns = self._parse(messages, marker, self._separator(marker))
+            columns = self._parse(lists, marker, self._separator(marker))
         if columns is None:
             raise DecodeError("a message runs past its end")
         return columns
@@ -151,25 +155,33 @@ class Transposer:
         return message.SerializeToString()
 
     def _parse(
-        self, messages: Sequence[bytes], marker: _Marker, separator: bytes
+        self, lists: Sequence[Sequence[bytes]], marker: _Marker, separator: bytes
     ) -> Columns | None:
-        merged = self._twin.FromString(separator.join([b"", *messages]))
+        merged, count = self._twin(), sum(map(len, lists))
+        for messages in lists:
+            for start in range(0, len(messages), _BLOCK_MESSAGES):
+                merged.MergeFromString(separator)
+                merged.MergeFromString(separator.join(messages[start : start + _BLOCK_MESSAGES]))
         columns = {}
         for path, column_of in self._paths.items():
             if path in self._key:
                 continue
-            is_text = self._is_text[path]
-            values = np.asarray(column_of(merged), object if is_text else np.int64)
+            is_text, field = self._is_text[path], column_of(merged)
+            values = (
+                np.fromiter(field[:], object, len(field))
+                if is_text
+                else np.asarray(field, np.int64)
+            )
             wanted = np.array(marker.text if is_text else marker.number, values.dtype)
             column = _Column(values, values == wanted)
-            if np.count_nonzero(column.is_marker) != len(messages):
+            if np.count_nonzero(column.is_marker) != count:
                 return None
             columns[path] = column
         if not self._key:
-            return Columns(len(messages), columns, None)
+            return Columns(count, columns, None)
         fields = [path.rpartition(".")[2] for path in self._key]
-        keys = _group(self._key_parent(merged), fields, marker.text, len(messages))
-        return keys and Columns(len(messages), columns, keys)
+        keys = _group(self._key_parent(merged), fields, marker.text, count)
+        return keys and Columns(count, columns, keys)
 
 
 def _group(merged: Message, fields: list[str], marker: bytes, messages: int) -> Keys | None:

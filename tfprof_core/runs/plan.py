@@ -1,5 +1,7 @@
 """Dividing runs into batches, so that one large run and many small ones both spread evenly."""
 
+import bisect
+import functools
 import math
 import pickle
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -7,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from tfprof_core.formats.catalog import FORMATS, identify
@@ -18,13 +21,15 @@ from tfprof_core.storage import FileInfo, LocalStorage, Storage
 
 # Work is reckoned in bytes of binary RunMetadata that would take as long to read.
 _WORK_PER_FILE = 20_000
-_WORK_PER_TEXT_BYTE = 15
+_WORK_PER_TEXT_BYTE = 5
 _WORK_PER_COMPRESSED_BYTE = 6
 
 # Less is not worth an accumulator of its own; more is too much to redo after a worker dies.
 _LEAST_BATCH_WORK = 16 << 20
 _MOST_BATCH_WORK = 1 << 30
 _BATCHES_PER_WORKER = 4
+# A run's batches shrink from this many times their mean, so that the workers finish together.
+_FIRST_BATCH = 1.8
 
 _REMOTE_REQUESTS = 32
 
@@ -79,8 +84,12 @@ class Batch:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Beam packs a pipeline's inputs with bzip2 many times over, so they had best be small."""
-        data = pickle.dumps(vars(self))
-        return _unpack_batch, (pa.compress(data, "zstd", asbytes=True), len(data))
+        return _unpack_batch, self._packed
+
+    @functools.cached_property
+    def _packed(self) -> tuple[bytes, int]:
+        data = pickle.dumps((self.surveyed, self.shares, self.is_whole_run))
+        return pa.compress(data, "zstd", asbytes=True), len(data)
 
     @property
     def key(self) -> Hashable:
@@ -92,7 +101,9 @@ class Batch:
 
 
 def _unpack_batch(data: bytes, size: int) -> Batch:
-    return Batch(**pickle.loads(pa.decompress(data, size, "zstd")))
+    batch = Batch(*pickle.loads(pa.decompress(data, size, "zstd")))
+    vars(batch)["_packed"] = data, size
+    return batch
 
 
 def survey(run: Run, storage: Storage) -> SurveyedRun:
@@ -115,7 +126,7 @@ def batch_work(runs: Sequence[Run], workers: int) -> int:
 
 
 def plan_batches(surveyed: SurveyedRun, storage: Storage, target_work: int) -> list[Batch]:
-    """Batches of about `target_work`. There is always one, to list the run's files."""
+    """Batches of `target_work` on average. There is always one, to list the run's files."""
     files = {file.path: file for file in surveyed.run.files}
     shares = [
         share
@@ -125,10 +136,12 @@ def plan_batches(surveyed: SurveyedRun, storage: Storage, target_work: int) -> l
     ]
     total = sum(share.work for share in shares)
     count = max(round(total / target_work), 1)
+    sizes = np.linspace(_FIRST_BATCH, 2 - _FIRST_BATCH, count)
+    ends = (np.cumsum(sizes) / sizes.sum() * total).tolist()
     groups: dict[int, list[Share]] = {}
     done = 0
     for share in shares:
-        groups.setdefault((done + share.work // 2) * count // total, []).append(share)
+        groups.setdefault(bisect.bisect(ends, done + share.work // 2), []).append(share)
         done += share.work
     first, *others = groups.values() or [[]]
     # Were each batch to list all the run's files, a long run would cost the square of their number.

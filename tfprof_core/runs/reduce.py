@@ -118,7 +118,7 @@ class _RowGroup:
 
     def flush(self) -> None:
         for table, pieces in self._rows.items():
-            rows = pa.concat_tables(pieces).combine_chunks()
+            rows = pa.concat_tables(pieces)
             self._writer.write(table, rows)
             if table == NODE_STEPS.name:
                 statistics = RunStatistics.of(rows)

@@ -37,13 +37,13 @@ class Breakdown:
 
     @classmethod
     def of(
-        cls, names: list[str], time: Ints, present: Bools, sums: Figures, self_time: Ints
+        cls, names: list[str], time: Ints, steps_present: Ints, sums: Figures, self_time: Ints
     ) -> Self:
-        """`time` and `present` have a row per step; the others are sums over those steps."""
+        """`time` has a row per step; the others are sums over those steps."""
         return cls(
             names,
             len(time),
-            present.sum(axis=0),
+            steps_present,
             sums.values.astype(object),
             sums.incomplete,
             self_time.astype(object),

@@ -12,8 +12,8 @@ from tfprof_core.accounting.scopes import ROOT, ScopeTree, parent_of, scope_of
 from tfprof_core.arrays import Bools, Ints, renumber, sum_by
 from tfprof_core.limits import MAX_STEP_SUM
 from tfprof_core.statistics.breakdown import Breakdown
-from tfprof_core.tables.columns import one_array
-from tfprof_core.tables.definitions import OP_STATS, SCOPE_STATS
+from tfprof_core.tables.columns import numbered
+from tfprof_core.tables.definitions import FIGURES, OP_STATS, SCOPE_STATS
 
 
 @dataclass(frozen=True)
@@ -27,24 +27,33 @@ class RunStatistics:
         """From the `node_steps` rows of one or more whole steps."""
         step, step_ids = _numbered(node_steps["step_id"])
         steps = len(step_ids)
-        figures = Figures.from_table(node_steps)
-        if steps > 1 and figures.values.sum(axis=1, dtype=float).max() > MAX_STEP_SUM:
-            # Too much for 64 bits, but halves merge as Python's integers.
+        if steps > 1 and _may_overflow(node_steps):
+            # Halves merge as Python's integers.
             early = step < steps // 2
             return cls.of(node_steps.filter(early)).merged(cls.of(node_steps.filter(~early)))
 
         node, nodes = _numbered(node_steps["node"])
-        tree, scope_of_node = scope_tree(tuple(nodes))
-        time, present, own = _by_step(step, steps, scope_of_node[node], len(tree), figures)
-        sums = Figures(tree.totals(own.values), tree.totals(own.incomplete.astype(np.int64)) > 0)
-        present = tree.totals(present.astype(np.int64)) > 0
-        scopes = Breakdown.of(tree.names, tree.totals(time), present, sums, own.of("time_ns"))
-
         op_type, names = _numbered(node_steps["op_type"].fill_null(""))
-        time, present, sums = _by_step(step, steps, op_type, len(names), figures)
-        op_types = Breakdown.of(names, time, present, sums, sums.of("time_ns"))
+        pairs, pair = renumber(node * len(names) + op_type, len(nodes) * len(names))
+        by_pair = Figures.from_table(node_steps, pair, len(pairs))
+        node_of_pair, op_type_of_pair = np.divmod(pairs, len(names))
+        time_ns = node_steps["time_ns"].to_numpy()
 
-        return cls(scopes, op_types, (~figures.summed_by(step, steps).null).sum(axis=1))
+        tree, scope_of_node = scope_tree(tuple(nodes))
+        own = by_pair.summed_by(scope_of_node[node_of_pair], len(tree))
+        sums = Figures(tree.totals(own.values), tree.totals(own.incomplete.astype(np.int64)) > 0)
+        time, present = _by_step(step, steps, scope_of_node.take(node), len(tree), time_ns)
+        scopes = Breakdown.of(
+            tree.names, tree.totals(time), _steps_present(tree, present), sums, own.of("time_ns")
+        )
+
+        sums = by_pair.summed_by(op_type_of_pair, len(names))
+        time, present = _by_step(step, steps, op_type, len(names), time_ns)
+        op_types = Breakdown.of(names, time, present.sum(axis=0), sums, sums.of("time_ns"))
+
+        with_nulls = node_steps.select([name for name in FIGURES if node_steps[name].null_count])
+        untold = Figures.from_table(with_nulls, step, steps).null
+        return cls(scopes, op_types, steps - untold.sum(axis=1))
 
     def merged(self, other: "RunStatistics") -> "RunStatistics":
         return RunStatistics(
@@ -89,20 +98,27 @@ def _depth(scope: str) -> int:
     return scope.count("/") + (scope != ROOT and not scope.startswith("/"))
 
 
+def _may_overflow(rows: pa.Table) -> bool:
+    return any((pc.max(rows[name]).as_py() or 0) * len(rows) > MAX_STEP_SUM for name in FIGURES)
+
+
 def _numbered(column: pa.ChunkedArray) -> tuple[Ints, list[str]]:
-    """Each row's number among the column's distinct values, and those values."""
-    encoded = pc.dictionary_encode(one_array(column))
-    used, number = renumber(encoded.indices.to_numpy().astype(np.int64), len(encoded.dictionary))
-    return number, encoded.dictionary.take(used).to_pylist()
+    """Like `numbered`, without the values of a dictionary that no row has."""
+    number, values = numbered(column)
+    used, number = renumber(number, len(values))
+    return number, values.take(used).to_pylist()
 
 
-def _by_step(
-    step: Ints, steps: int, group: Ints, groups: int, figures: Figures
-) -> tuple[Ints, Bools, Figures]:
-    """Each group's time and presence in each step, and its figures summed over the steps."""
+def _by_step(step: Ints, steps: int, group: Ints, groups: int, time_ns: Ints) -> tuple[Ints, Bools]:
+    """Each group's time and presence, with a row per step."""
     cell = step * groups + group
-    time = sum_by(cell, figures.of("time_ns"), steps * groups)
     present = np.zeros(steps * groups, bool)
     present[cell] = True
-    shape = steps, groups
-    return time.reshape(shape), present.reshape(shape), figures.summed_by(group, groups)
+    return sum_by(cell, time_ns, steps * groups).reshape(steps, -1), present.reshape(steps, -1)
+
+
+def _steps_present(tree: ScopeTree, own: Bools) -> Ints:
+    """In how many steps each scope or a descendant ran. Most steps run what the one before did."""
+    starts = np.flatnonzero(np.append(True, (own[1:] != own[:-1]).any(axis=1)))
+    present: Ints = np.diff(starts, append=len(own)) @ (tree.totals(own[starts] * 1) > 0)
+    return present

@@ -22,7 +22,7 @@ def one_array(column: pa.ChunkedArray) -> pa.Array:
 
 def numbered(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     """Each row's number among the distinct values, null included, and those values."""
-    encoded = one_array(column).dictionary_encode(null_encoding="encode")
+    encoded = pc.dictionary_encode(one_array(column), null_encoding="encode")
     return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary
 
 

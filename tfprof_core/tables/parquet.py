@@ -73,11 +73,12 @@ def _metadata(table: Table, schema: pa.Schema) -> dict[str, str | bytes]:
     }
 
 
-def _as_type(column: pa.ChunkedArray, wanted: pa.DataType) -> pa.Array:
+def _as_type(column: pa.ChunkedArray, wanted: pa.DataType) -> pa.Array | pa.ChunkedArray:
+    if wanted != _NUMBERED_TEXT:
+        return column.cast(wanted)
+    # The writer keeps only one dictionary.
     array = one_array(column)
-    if wanted == _NUMBERED_TEXT and array.type == TEXT:
-        return array.dictionary_encode()
-    return array.cast(wanted)
+    return array.dictionary_encode() if array.type == TEXT else array.cast(wanted)
 
 
 @contextlib.contextmanager

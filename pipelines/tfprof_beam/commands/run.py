@@ -1,6 +1,7 @@
 """`tfprof run`."""
 
 import contextlib
+import gc
 import signal
 from pathlib import Path
 from typing import Any
@@ -115,7 +116,7 @@ def run(as_json: bool, **options: Any) -> int:
 def _run_job(options: JobOptions) -> JobSummary:
     from tfprof_beam.job import Job
     from tfprof_beam.progress import showing_progress
-    from tfprof_beam.workers import local_workers, start_ahead, work_done
+    from tfprof_beam.workers import local_workers, work_done
 
     job = Job(options)
     with job.owning_output():
@@ -126,9 +127,10 @@ def _run_job(options: JobOptions) -> JobSummary:
             with showing_progress(sum(batch.work for batch in plan.batches), work_done):
                 if not options.names_runner:
                     # Importing Beam takes a second, for which the workers need not sit idle.
-                    for batch in plan.batches[: options.worker_count]:
-                        start_ahead(job.tasks.reduce, batch, key=batch.key)
+                    job.tasks.start(plan.batches)
                 from tfprof_beam.runners import run_batches
 
+                # Beam's modules never become garbage, so spare the collector them, at exit too.
+                gc.freeze()
                 run_batches(plan.batches, job.tasks, options)
             return job.publish(plan)
