@@ -29,6 +29,7 @@ MODELS = (
     "attention-serial",
     "recurrent-serial",
     "recommender",
+    "perceptron",
 )
 _PROCESSES = 10
 # Steps of 2 to 4 ms, in which one stall of the machine is as long as a planted change, and of 20.

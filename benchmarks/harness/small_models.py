@@ -107,9 +107,18 @@ def recommender(slowed, size):
     return tf.nn.top_k(dense(x, 100, "scores"), 5).values.op
 
 
+def perceptron(slowed, size):
+    """Training 12 dense layers with dropout."""
+    x = weights("input", 64 * size, 256)
+    for layer in range(12):
+        with tf.name_scope(f"layer_{layer}"):
+            x = tf.nn.dropout(tf.nn.relu(dense(x, 256, "dense")), rate=0.1)
+    return tf.train.GradientDescentOptimizer(1e-4).minimize(tf.reduce_mean(tf.square(x)))
+
+
 MODELS = {
     model.__name__: model
-    for model in (residual, convolution, attention, towers, recurrent, recommender)
+    for model in (residual, convolution, attention, towers, recurrent, recommender, perceptron)
 }
 
 

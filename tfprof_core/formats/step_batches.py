@@ -13,7 +13,7 @@ from tfprof_core.formats.outcomes import NO_TIMINGS
 from tfprof_core.formats.step_stats import RawStep, StepStatsDecoder
 
 # Enough to spread the cost of each array call, and few enough to stay in the processor's cache.
-_BATCH_RECORDS = 20_000
+_BATCH_RECORDS = 50_000
 _BATCH_STEPS = 256
 
 
