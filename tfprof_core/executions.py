@@ -147,6 +147,11 @@ class Executions:
             ):
                 raise BadInputError("damaged: a step's times or sizes add up to over 64 bits")
 
+    def without_negative_durations(self) -> Self:
+        """For executions that do not nest. Such a record's time is lost, but the rest is sound."""
+        duration_ns = np.maximum(self.duration_ns, 0)
+        return dataclasses.replace(self, duration_ns=duration_ns, own_ns=duration_ns)
+
     def where(self, keep: Bools) -> Self:
         """The chosen rows with their outputs and memory. `steps` stays as it is."""
         if keep.all():

@@ -14,11 +14,11 @@ from apache_beam.runners.runner import create_runner
 from tfprof_beam import dask_cluster
 from tfprof_beam.options import JobOptions
 from tfprof_beam.reach import within_reach
-from tfprof_beam.stores.contract import one_line
 from tfprof_beam.tasks import Tasks
 from tfprof_beam.transforms import StageRuns
 from tfprof_core.errors import TfprofError, UsageError
 from tfprof_core.runs.plan import Batch
+from tfprof_core.wording import one_line
 
 # Beam's direct runner would download Prism, so all of these mean its runner in Python.
 _LOCAL_RUNNERS = {"fnapi", "direct", "switchingdirect", "testdirect"}

@@ -9,7 +9,7 @@ import pyarrow as pa
 from tfprof_core.accounting.completion import Completer
 from tfprof_core.accounting.devices import device_times
 from tfprof_core.accounting.figures import ROW_OF
-from tfprof_core.accounting.intervals import extents
+from tfprof_core.accounting.intervals import step_extents
 from tfprof_core.accounting.memory import AllocatorMarks, allocator_marks
 from tfprof_core.accounting.names import NO_OP_TYPE, Names
 from tfprof_core.accounting.nodes import NodeFigures, node_figures
@@ -52,10 +52,8 @@ class Accountant:
         if not (self._knowledge or self._run_graphs.knowledge).variables:
             self._traced_variables.add(executions)
         step_id = np.array([step.id for step in executions.steps], np.int64)
-        steps, placed = len(step_id), executions.placed
-        start = executions.start_ns[placed]
-        end = start + executions.duration_ns[placed]
-        first, last, timed = extents(executions.step[placed], start, end, steps)
+        steps = len(step_id)
+        first, last, timed = step_extents(executions)
 
         nodes = node_figures(executions, self.names)
         devices = device_times(executions, self.names, last - first)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tfprof_core.arrays import Bools, Ints, max_by, run_starts
+from tfprof_core.executions import Executions
 
 _NEVER = -(2**63) + 1
 
@@ -18,6 +19,14 @@ def extents(group: Ints, start: Ints, end: Ints, size: int) -> tuple[Ints, Ints,
     first, last = -max_by(group, -start, size, _NEVER), max_by(group, end, size, _NEVER)
     found = last != _NEVER
     return first * found, last * found, found
+
+
+def step_extents(executions: Executions) -> tuple[Ints, Ints, Bools]:
+    """The `extents` of each step's executions that count and have a start."""
+    chosen = executions.counted & executions.placed
+    start = executions.start_ns[chosen]
+    end = start + executions.duration_ns[chosen]
+    return extents(executions.step[chosen], start, end, len(executions.steps))
 
 
 def merged_lengths(group: Ints, start: Ints, end: Ints, size: int) -> Ints:

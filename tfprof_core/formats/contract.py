@@ -107,7 +107,7 @@ class Format:
     read: Reader
     # Whether one call of `read` needs all of a run's files of this kind.
     together: bool = False
-    # Whether it is a second view of the run's steps, to be read only if nothing else gives any.
+    # Whether it is a second view of the run's steps, read only for those that others lack.
     fallback: bool = False
     # Whether it only describes the traces in its folder, as a graph does.
     companion: bool = False

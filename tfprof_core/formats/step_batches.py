@@ -1,6 +1,5 @@
 """Decodes a stream of steps a few at a time, keeping a bad step from costing its neighbours."""
 
-import dataclasses
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -73,7 +72,7 @@ def _is_named(site: Site) -> bool:
 
 
 def _without_negative_durations(executions: Executions, context: ReadContext) -> Executions:
-    """A clock that was set back gives these. The record's time is lost, but the rest is sound."""
+    """A clock that was set back gives these."""
     negative = executions.duration_ns < 0
     if not negative.any():
         return executions
@@ -81,5 +80,4 @@ def _without_negative_durations(executions: Executions, context: ReadContext) ->
         step = executions.steps[index]
         reason = f"negative duration in {count} of a step's records, whose time is left out"
         context.note(step.path, Status.PARTIAL, reason, step.position)
-    duration_ns = np.maximum(executions.duration_ns, 0)
-    return dataclasses.replace(executions, duration_ns=duration_ns, own_ns=duration_ns)
+    return executions.without_negative_durations()

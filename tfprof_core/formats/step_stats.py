@@ -9,7 +9,6 @@ import numpy as np
 
 from tfprof_core.arrays import Ints, sum_by
 from tfprof_core.devices import Device, split_device
-from tfprof_core.errors import BadInputError
 from tfprof_core.executions import Executions, Memory, Outputs, Shape, Site, Step
 from tfprof_core.formats.lanes import Role
 from tfprof_core.formats.messages import escaped_text, shape_of
@@ -17,7 +16,7 @@ from tfprof_core.formats.repeats import find_counted
 from tfprof_core.formats.site_numbers import SiteNumbers
 from tfprof_core.formats.transpose import Columns, Transposer
 from tfprof_core.formats.twins import twin_class
-from tfprof_core.limits import MAX_BYTES, MAX_DURATION_NS, MAX_START_NS
+from tfprof_core.limits import MAX_BYTES, MAX_DURATION_NS, MAX_START_NS, within
 from tfprof_core.protos import run_metadata_pb2 as schema
 from tfprof_core.protos.tensor_pb2 import TensorShapeProto
 from tfprof_core.vocabulary import Memo, Vocabulary
@@ -195,11 +194,7 @@ def _shape(key: bytes) -> Shape:
 
 
 def bounded(columns: Columns, path: str, limit: int) -> Ints:
-    values = columns.numbers(path)
-    if len(values) and not -limit <= values.min() <= values.max() <= limit:
-        value = values[(values > limit) | (values < -limit)][0]
-        raise BadInputError(f"damaged: a record has the impossible {path} {value}")
-    return values
+    return within(limit, columns.numbers(path), path)
 
 
 def _bytes(columns: Columns, path: str) -> Ints:

@@ -7,8 +7,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, cast
 
-import numpy as np
-
 from tfprof_core.accounting.accountant import Accountant
 from tfprof_core.arguments import bytes_of, message_of, reading
 from tfprof_core.errors import UsageError
@@ -233,5 +231,4 @@ def _without_negative_durations(executions: Executions, step: int) -> Executions
         return executions
     problem = "has records of negative duration, whose time is left out"
     warnings.warn(f"step {step} {problem}", stacklevel=3)
-    duration_ns = np.maximum(executions.duration_ns, 0)
-    return dataclasses.replace(executions, duration_ns=duration_ns, own_ns=duration_ns)
+    return executions.without_negative_durations()

@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 from tfprof_core.formats.contract import Note, Status
 from tfprof_core.formats.labels import read_labels
 from tfprof_core.formats.outcomes import NOT_A_TRACE, notes_by_path, outcome
-from tfprof_core.runs.deferred import with_deferred_files
-from tfprof_core.runs.reduce import RunState
+from tfprof_core.formats.timeline.repeats import KnownSteps
+from tfprof_core.runs.deferred import further_shares
+from tfprof_core.runs.plan import Batch
+from tfprof_core.runs.reduce import RunState, reduce_batch
 from tfprof_core.runs.run_tables import finish_steps, run_tables
 from tfprof_core.runs.staging import Part, PartWriter, StagedRun, Staging
 from tfprof_core.statistics.run_statistics import RunStatistics, merge_statistics
@@ -23,8 +25,8 @@ from tfprof_core.tables.manifest import RunEntry
 
 
 def finish_run(state: RunState, source: Storage, staging: Staging) -> StagedRun:
-    if state.surveyed.deferred_kinds:
-        state = with_deferred_files(state, _steps(state, staging), source, staging)
+    for kind in state.surveyed.deferred_kinds:
+        state = _with_deferred_files(kind, state, source, staging)
     run, context = state.surveyed.run, state.surveyed.context(source)
     parts = [part for part in state.parts if part.table != STEPS.name]
     tables = {}
@@ -56,6 +58,17 @@ def finish_run(state: RunState, source: Storage, staging: Staging) -> StagedRun:
     staged = StagedRun(run.name, entry, parts + writer.parts)
     staging.save_run(run.key, staged)
     return staged
+
+
+def _with_deferred_files(kind: str, state: RunState, source: Storage, staging: Staging) -> RunState:
+    surveyed, known = state.surveyed, KnownSteps()
+    if (steps := _steps(state, staging)) is not None:
+        columns = steps["started_at"].cast(pa.int64()), steps["span_ns"]
+        known.add(*(column.fill_null(0).to_numpy() for column in columns))
+    context = surveyed.context(source)
+    if shares := tuple(further_shares(kind, known, context)):
+        state = state.merged(reduce_batch(Batch(surveyed, shares, False), source, staging))
+    return state.merged(RunState(surveyed, notes=context.notes))
 
 
 def _steps(state: RunState, staging: Staging) -> pa.Table | None:

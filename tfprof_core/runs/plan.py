@@ -61,11 +61,11 @@ class SurveyedRun:
 
     @property
     def deferred_kinds(self) -> list[str]:
-        """Kinds to read only if the others turn out to hold no step."""
-        formats = [FORMATS[kind] for kind in self.files_by_kind]
-        if all(each.fallback or each.companion for each in formats):
-            return []
-        return [each.kind for each in formats if each.fallback]
+        """Kinds to read, one after the other, for the steps that those before them do not hold."""
+        formats = [each for each in FORMATS.values() if each.kind in self.files_by_kind]
+        fallbacks = [each.kind for each in formats if each.fallback]
+        has_better = not all(each.fallback or each.companion for each in formats)
+        return fallbacks if has_better else fallbacks[1:]
 
 
 class Share(NamedTuple):

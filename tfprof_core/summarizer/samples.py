@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfprof_core.accounting.intervals import extents
+from tfprof_core.accounting.intervals import step_extents
 from tfprof_core.arrays import Bools, Ints, any_by
 from tfprof_core.executions import Executions, Site
 from tfprof_core.formats.lanes import Role
@@ -83,9 +83,7 @@ def _role(site: Site) -> int:
 
 def step_orders(executions: Executions) -> list[StepOrder]:
     """The order of the table `steps`: by start, number, file and place, unknowns last."""
-    placed = executions.counted & executions.placed
-    start = executions.start_ns[placed]
-    first, _, found = extents(executions.step[placed], start, start, len(executions.steps))
+    first, _, found = step_extents(executions)
     return [
         (
             start_ns // 1000 if known else math.inf,

@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from tfprof_beam.stores.contract import Store, one_line
+from tfprof_beam.stores.contract import Store
 from tfprof_core.errors import StorageError, TfprofError
+from tfprof_core.wording import one_line
 
 T = TypeVar("T")
 

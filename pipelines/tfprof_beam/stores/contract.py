@@ -7,6 +7,7 @@ from typing import IO, NamedTuple, Protocol
 
 from tfprof_core.errors import StorageError
 from tfprof_core.storage import FileInfo
+from tfprof_core.wording import one_line
 
 
 class Chunk(NamedTuple):
@@ -60,7 +61,3 @@ def http_failure(status: int, message: str, path: str) -> Exception | None:
     if passing or not 300 <= status < 500:
         return None
     return StorageError(f"{path}: {one_line(message)}")
-
-
-def one_line(message: object) -> str:
-    return " ".join(str(message).split())

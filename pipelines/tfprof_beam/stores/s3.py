@@ -12,10 +12,10 @@ from tfprof_beam.stores.contract import (
     bucket_and_key,
     http_failure,
     no_bucket,
-    one_line,
 )
 from tfprof_core.errors import StorageError
 from tfprof_core.storage import FileInfo
+from tfprof_core.wording import one_line
 
 _NO_CREDENTIALS = (exceptions.NoCredentialsError, exceptions.PartialCredentialsError)
 _MISCONFIGURED = (exceptions.ParamValidationError, exceptions.SSOError)

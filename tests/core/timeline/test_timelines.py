@@ -5,7 +5,9 @@ import shutil
 import pytest
 
 from tests.support.jobs import profile, query
-from tests.support.traces import CPU, EPOCH_US, GPU, record, trace, write
+from tests.support.traces import CPU, EPOCH_US, GPU, event_file, record, trace, write
+from tfprof_beam.cli import main
+from tfprof_core import Profiler
 
 NODES = "select node, op_type, host_ns, accelerator_ns, copy_ns from node_steps order by 1"
 STATUS = "select parse_filename(path), status, steps, reason from inputs order by 1"
@@ -147,7 +149,22 @@ def test_beside_run_metadata_only_timelines_of_other_steps_are_read(tmp_path):
     ask = run(tmp_path, files)
     assert ask("select time_ns from steps order by step_index") == [(11_000,), (15_000,)]
     _, _, *skipped = ask(STATUS)
-    assert [(row[1], "RunMetadata" in row[3]) for row in skipped] == [("skipped", True)] * 3
+    assert [(row[1], "tell more" in row[3]) for row in skipped] == [("skipped", True)] * 3
+
+
+@pytest.mark.parametrize("untimed", [{}, {"events.out.tfevents.1": event_file()}])
+def test_a_step_in_a_saved_profile_and_a_timeline_counts_once(tmp_path, capsys, untimed):
+    profiler = Profiler()
+    profiler.add_step(1, trace([record("a", 100, 15)]))
+    files = {
+        "profile_1": profiler.serialize_to_string(),
+        "timeline_before.json": timeline(step(0)),
+        "timeline_of_the_same.json": timeline(step(100)),
+    }
+    ask = run(tmp_path, files | untimed)
+    assert ask("select time_ns from steps order by step_index") == [(11_000,), (15_000,)]
+    assert main(["summarize", str(tmp_path / "in")]) == 0
+    assert "count=2 first=11 curr=15 " in capsys.readouterr().out
 
 
 def test_no_timeline_is_read_beside_a_step_without_a_date(tmp_path):

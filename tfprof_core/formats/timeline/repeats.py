@@ -3,21 +3,27 @@
 import re
 
 import numpy as np
-import pyarrow as pa
 
+from tfprof_core.arrays import NO_INTS, Ints
 from tfprof_core.formats.messages import decode_text
 
 # Microseconds since 1970, which have had 16 digits since 2001. The backslash is that of JSON saved
 # inside a JSON string.
 _DATED_MOMENT = re.compile(r'"ts\\?"\s*:\s*(\d{16})\b')
+_FIRST_DATED_US = 10**15
 
 
 class KnownSteps:
-    def __init__(self, steps: pa.Table) -> None:
-        """`steps` are finished rows of the table of that name."""
-        self._all_dated = not steps["started_at"].null_count
-        self._start_us = steps["started_at"].cast(pa.int64()).to_numpy()
-        self._end_us = self._start_us + steps["span_ns"].to_numpy() // 1000
+    def __init__(self) -> None:
+        self._start_us = self._end_us = NO_INTS
+
+    def __len__(self) -> int:
+        return len(self._start_us)
+
+    def add(self, start_us: Ints, span_ns: Ints) -> None:
+        """A start that is not known is 0."""
+        self._start_us = np.append(self._start_us, start_us)
+        self._end_us = np.append(self._end_us, start_us + span_ns // 1000)
 
     def may_include(self, timeline: bytes) -> bool:
         """Whether it has an event during one of these steps, or either side lacks a date.
@@ -26,7 +32,7 @@ class KnownSteps:
         """
         moments = (int(found[1]) for found in _DATED_MOMENT.finditer(decode_text(timeline)))
         first = next(moments, None)
-        if first is None or not self._all_dated:
+        if first is None or self._start_us.min() < _FIRST_DATED_US:
             return True
         return self._overlap([first]) or self._overlap(sorted(moments))
 

@@ -12,7 +12,7 @@ from tfprof_core.executions import UNKNOWN, Executions, Memory, Outputs, Site, S
 from tfprof_core.formats.lanes import Lane, read_lanes
 from tfprof_core.formats.messages import parse_message
 from tfprof_core.formats.sites import read_site
-from tfprof_core.limits import MAX_BYTES, MAX_DURATION_NS, MAX_START_NS
+from tfprof_core.limits import MAX_BYTES, MAX_DURATION_NS, MAX_START_NS, within
 from tfprof_core.protos.graph_pb2 import GraphDef, NodeDef
 from tfprof_core.protos.op_log_pb2 import OpLogProto
 from tfprof_core.protos.saved_profile_pb2 import ExecMemory, ExecProfile, ProfileNode, ProfileProto
@@ -123,7 +123,7 @@ class _Rows:
 
     def executions(self, step: Step) -> Executions:
         site, start, micros, flops, *sizes, temporary, persistent = _columns(self._records, 10)
-        duration_ns = np.maximum(_bounded(micros, MAX_DURATION_NS // 1000, "duration"), 0) * 1000
+        duration_ns = np.maximum(within(MAX_DURATION_NS // 1000, micros, "duration"), 0) * 1000
         producer, slot, *buffers = _columns(self._outputs, 4)
         user, in_use = _columns(self._in_use, 2)
         owner, changed, change_bytes = _columns(self._changes, 3)
@@ -132,11 +132,11 @@ class _Rows:
             sites=self._sites,
             step=np.zeros_like(site),
             site=site,
-            start_ns=np.maximum(_bounded(start, MAX_START_NS // 1000, "start"), 0) * 1000,
+            start_ns=np.maximum(within(MAX_START_NS // 1000, start, "start"), 0) * 1000,
             duration_ns=duration_ns,
             own_ns=duration_ns,
             counted=np.ones(len(site), bool),
-            sizes=_bounded(np.stack(sizes), MAX_BYTES, "size"),
+            sizes=within(MAX_BYTES, np.stack(sizes), "size"),
             flops=flops,
             allocated_bytes=sizes[0] - temporary - persistent,
             persistent_bytes=persistent,
@@ -176,9 +176,3 @@ def _columns(rows: list[tuple[int, ...]], width: int) -> Ints:
     # An address may need all 64 bits.
     values = np.array(rows, object).reshape(-1, width) % 2**64
     return np.ascontiguousarray(values.astype(np.uint64).astype(np.int64).T)
-
-
-def _bounded(values: Ints, limit: int, what: str) -> Ints:
-    if (beyond := values[(values > limit) | (values < -limit)]).size:
-        raise BadInputError(f"damaged: a record has the impossible {what} {beyond[0]}")
-    return values
