@@ -21,7 +21,6 @@ from tfprof_core.compare.thresholds import Thresholds
 from tfprof_core.protos.run_metadata_pb2 import RunMetadata
 from tfprof_core.tables.folder import OutputFolder
 
-# The defaults were chosen with recordings of all but the last.
 MODELS = (
     "residual",
     "convolution",
@@ -32,8 +31,8 @@ MODELS = (
     "perceptron",
 )
 _PROCESSES = 10
-# Steps of 2 to 4 ms, in which one stall of the machine is as long as a planted change, and of 20.
-_BATCH_SIZES = 1, 10
+# Batch sizes and steps. At the smallest size, a stall of the machine is as long as a planted change.
+_RECORDINGS = (1, 30), (10, 30), (4, 100)
 _SHARES = 0.04, 0.06
 _STRETCHED_PER_RECORDING = 2
 # A scope that holds this share of its parent's time is the same answer as the parent.
@@ -50,12 +49,12 @@ class Case(NamedTuple):
 
 def run(work: Path, scale: float) -> None:
     # Never kept: the machine's noise at the time of recording is what is being measured.
-    for size in _BATCH_SIZES:
+    for size, steps in _RECORDINGS:
         with tempfile.TemporaryDirectory(dir=work) as folder:
-            print(f"\nBatches {size} times the smallest. Load average {os.getloadavg()[0]:.1f}.")
+            print(f"\n{steps} steps of batch size {size}. Load average {os.getloadavg()[0]:.1f}.")
             traces, out = Path(folder, "traces"), Path(folder, "out")
             processes = range(max(round(_PROCESSES * scale), 4))
-            cases = [case for process in processes for case in record(traces, process, size)]
+            cases = [case for each in processes for case in record(traces, each, size, steps)]
             cases += list(stretched_cases(cases, traces, _published(traces, out)))
             print_accuracy(_published(traces, out), cases)
 
@@ -68,7 +67,7 @@ def run(work: Path, scale: float) -> None:
         )
 
 
-def record(traces: Path, process: int, size: int) -> list[Case]:
+def record(traces: Path, process: int, size: int, steps: int) -> list[Case]:
     """Every model in a new process, and two of them again with more work in one scope."""
     slowed = {
         "residual": f"model/block_{process % 19}" if process % 3 else "model/head/MatMul",
@@ -76,7 +75,7 @@ def record(traces: Path, process: int, size: int) -> list[Case]:
     }
     command = [sys.executable, "-m", "benchmarks.harness.small_models", traces / f"p{process}"]
     variants = [*MODELS, *(f"{model}:{scope}" for model, scope in slowed.items())]
-    subprocess.run([*command, str(size), *variants], check=True, capture_output=True)
+    subprocess.run([*command, str(size), str(steps), *variants], check=True, capture_output=True)
     return [Case(model, process, f"p{process}/{model}", "unchanged") for model in MODELS] + [
         Case(model, process, f"p{process}/{model}-slowed", "more work", scope)
         for model, scope in slowed.items()

@@ -1,6 +1,6 @@
 """Small TensorFlow models for the `compare` suite. Run as a script, it records them once.
 
-    python -m benchmarks.harness.small_models FOLDER SIZE MODEL[-serial][:SCOPE]...
+    python -m benchmarks.harness.small_models FOLDER SIZE STEPS MODEL[-serial][:SCOPE]...
 
 SIZE multiplies the batch. SCOPE, in a model that can widen it, is given half as much work again.
 With `-serial`, ops run one at a time on one thread. Each recording has a process of its own, as a
@@ -12,8 +12,6 @@ import sys
 from pathlib import Path
 
 import tensorflow.compat.v1 as tf
-
-STEPS = 30
 
 
 def weights(name, *shape):
@@ -122,7 +120,7 @@ MODELS = {
 }
 
 
-def record(model, slowed, size, folder):
+def record(model, slowed, size, steps, folder):
     folder.mkdir(parents=True)
     traced = tf.RunOptions(trace_level=tf.RunOptions.SOFTWARE_TRACE)
     threads = 1 if model.endswith("-serial") else 0
@@ -133,17 +131,17 @@ def record(model, slowed, size, folder):
     with tf.Graph().as_default(), tf.Session(config=config) as session:
         step = MODELS[model.removesuffix("-serial")](slowed, size)
         session.run(tf.global_variables_initializer())
-        for number in range(STEPS):
+        for number in range(steps):
             trace = tf.RunMetadata()
             session.run(step, options=traced, run_metadata=trace)
             (folder / f"step_{number}.pb").write_bytes(trace.SerializeToString())
 
 
 if __name__ == "__main__":
-    for variant in sys.argv[3:]:
+    for variant in sys.argv[4:]:
         model, _, slowed = variant.partition(":")
         folder = Path(sys.argv[1], f"{model}-slowed" if slowed else model)
-        arguments = model, slowed, int(sys.argv[2]), folder
+        arguments = model, slowed, int(sys.argv[2]), int(sys.argv[3]), folder
         process = multiprocessing.get_context("fork").Process(target=record, args=arguments)
         process.start()
         process.join()

@@ -14,7 +14,7 @@ from tfprof_core.compare.timings import Timings
 
 # Standard deviations from process to process that are assumed until baselines show otherwise,
 # and how many further baselines that assumption weighs as much as.
-_SCOPE_DEVIATION = 0.05
+_SCOPE_DEVIATION = 0.04
 _SHIFT_DEVIATION = 0.05
 _ASSUMED_RUNS = 4
 # A step's first op may pay for waking threads and for new memory, in one process and not in the

@@ -94,7 +94,7 @@ def test_a_brief_cost_in_a_small_first_op_may_be_a_core_waking(node, cost, is_fi
 
 
 def test_a_scope_whose_work_grew_needs_less_proof():
-    slower = scaled(LAYERS, 1.22, "net/layer_3")
+    slower = scaled(LAYERS, 1.19, "net/layer_3")
 
     def verdict(work):
         runs = (LAYERS, LAYERS), (slower, work)
