@@ -31,7 +31,7 @@ MODELS = (
     "perceptron",
 )
 _PROCESSES = 10
-# Batch sizes and steps. At the smallest size, a stall of the machine is as long as a planted change.
+# Batch sizes and steps. At the smallest, a stall of the machine is as long as a planted change.
 _RECORDINGS = (1, 30), (10, 30), (4, 100)
 _SHARES = 0.04, 0.06
 _STRETCHED_PER_RECORDING = 2

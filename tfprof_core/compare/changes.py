@@ -14,9 +14,11 @@ from tfprof_core.compare.timings import Timings
 
 # Standard deviations from process to process that are assumed until baselines show otherwise,
 # and how many further baselines that assumption weighs as much as.
-_SCOPE_DEVIATION = 0.04
+_SCOPE_DEVIATION = 0.05
 _SHIFT_DEVIATION = 0.05
 _ASSUMED_RUNS = 4
+# What disturbs a process lasts for many steps, so more of them than this tell no more of the next.
+_TELLING_STEPS = 30
 # A step's first op may pay for waking threads and for new memory, in one process and not in the
 # next. That is brief, and stands out only in an op with a small share of the step.
 _WAKING_NS = 1_500_000
@@ -100,7 +102,8 @@ class _Test:
         tail = (1 - thresholds.confidence) / 2 * weight / weight.sum()
         self._deviations_wide = stats.norm.isf(tail)
 
-        steps = np.array([before.ran, after.ran], float)
+        most = _TELLING_STEPS * np.array([[pair.baseline.runs], [1]], float)
+        steps = np.minimum([before.ran, after.ran], most)
         steps[:, np.minimum(steps.min(axis=0), pair.baseline.longest) < MIN_STEPS] = np.nan
         self._step_variance = before.scatter**2 / steps[0] + after.scatter**2 / steps[1]
         self._baseline_step_variance = before.scatter**2 / steps[0] * pair.baseline.runs

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import optimize
 
 from tfprof_core.accounting.scopes import ScopeTree
 from tfprof_core.arrays import Floats
@@ -50,10 +50,7 @@ class Baseline:
                 tick_ns=max(run.tick_ns for run in runs),
             )
             times = np.array([run.undisturbed for run in runs]) * scale
-            logs = np.log(np.where(times > 0, times, np.nan))
-            # Like the medians, it is not swayed by one disturbed baseline.
-            deviation = np.nanmedian(abs(logs - np.nanmedian(logs, axis=0)), axis=0)
-            variance = (deviation / stats.norm.ppf(0.75)) ** 2
+            variance = np.nanvar(np.log(np.where(times > 0, times, np.nan)), axis=0, ddof=1)
             work = np.log(np.maximum(own.sum(axis=1), 1))
             pace_variance = np.nan_to_num(np.var(work, ddof=1))
         longest = max(run.steps for run in runs)

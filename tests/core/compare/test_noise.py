@@ -93,15 +93,25 @@ def test_a_brief_cost_in_a_small_first_op_may_be_a_core_waking(node, cost, is_fi
     assert result.regressed == regressed
 
 
+def test_a_long_run_does_not_make_an_erratic_scope_sure():
+    def run(slow_of_ten):
+        """Twice as long in so many of ten steps, as when it shares a core."""
+        calm, slow = (list(scaled(LAYERS, by, "net/layer_0").values()) for by in (1, 2))
+        return timed_steps(list(LAYERS), ([slow] * slow_of_ten + [calm] * (10 - slow_of_ten)) * 100)
+
+    assert not compare([run(3)], run(7), Thresholds()).regressed
+
+
 def test_a_scope_whose_work_grew_needs_less_proof():
-    slower = scaled(LAYERS, 1.19, "net/layer_3")
+    slower = scaled(LAYERS, 1.22, "net/layer_3")
 
     def verdict(work):
         runs = (LAYERS, LAYERS), (slower, work)
         baseline, candidate = (
             timed_steps(list(t), [list(t.values())] * 20, flops=f) for t, f in runs
         )
-        return by_scope(compare([baseline], candidate, Thresholds()))["net/layer_3"]["verdict"]
+        result = compare([baseline], candidate, Thresholds(min_share=0.005))
+        return by_scope(result)["net/layer_3"]["verdict"]
 
     assert (verdict(LAYERS), verdict(slower)) == ("inconclusive", "regressed")
 
