@@ -36,8 +36,9 @@ class RunReading:
         for item in read_shares(shares, self.context):
             if isinstance(item, Executions):
                 self._steps.update(step.path for step in item.steps)
-                first_ns, last_ns, _ = step_extents(item)
-                self._known.add(first_ns // 1000, last_ns - first_ns)
+                if self._surveyed.deferred_kinds:
+                    first_ns, last_ns, _ = step_extents(item)
+                    self._known.add(first_ns // 1000, last_ns - first_ns)
                 yield item
 
     def verdicts(self) -> list[Note]:
